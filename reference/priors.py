@@ -1,0 +1,51 @@
+"""The two prior families that several likelihoods share. ϑ alone decides k and the domain."""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+from scipy.special import betaln, gammaln
+
+from reference import laws
+from reference.core import Array, Family, Range, Vector
+
+
+class BetaPriors(Family):
+    """ϑ = (ln p, ln(1 − p))."""
+
+    theta_range = Range("p", 0, 1)
+    domain = ((-1, inf), (-1, inf))
+    prior_solution = (
+        r"\vartheta = (\ln p,\ \ln(1-p))",
+        r"k(\rho) = \frac{\Gamma(\rho_1+\rho_2+2)}{\Gamma(\rho_1+1)\,\Gamma(\rho_2+1)}",
+        r"p \sim \mathrm{Beta}(\rho_1+1,\ \rho_2+1)",
+    )
+
+    def _vartheta(self, theta: Array, fixed: Array) -> Vector:
+        return np.log(theta), np.log1p(-theta)
+
+    def _log_k(self, rho: Array, fixed: Array) -> Any:
+        return -betaln(rho[0] + 1, rho[1] + 1)
+
+    def _prior_law(self, rho: Array, fixed: Array) -> laws.Law:
+        return laws.beta(rho[0] + 1, rho[1] + 1)
+
+
+class GammaPriors(Family):
+    """ϑ = (ln θ, −θ)."""
+
+    theta_range = Range("θ", 0, inf)
+    domain = ((-1, inf), (0, inf))
+
+    def _vartheta(self, theta: Array, fixed: Array) -> Vector:
+        return np.log(theta), -theta
+
+    def _log_k(self, rho: Array, fixed: Array) -> Any:
+        return (rho[0] + 1) * np.log(rho[1]) - gammaln(rho[0] + 1)
+
+    def _prior_law(self, rho: Array, fixed: Array) -> laws.Law:
+        return laws.gamma(rho[0] + 1, rho[1])
+
+
+def log_choose(n: Array, k: Array) -> Any:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
