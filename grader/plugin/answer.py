@@ -1,0 +1,127 @@
+"""One family's functions as the checks see them: arrays of arguments in, arrays of numbers out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grader.cases import Cases, Rows
+from grader.model import Array, Model, Quantity
+from grader.plugin.host import SEQUENCES
+from grader.plugin.session import Fault, Session, StoppedError
+from grader.plugin.wire import MAX_LENGTH, Call
+from grader.results import Function, Part
+
+
+class UnansweredError(Exception):
+    def __init__(self, part: Part) -> None:
+        self.part = part
+
+
+class HaltedError(Exception):
+    """A function hung or killed its process, on this case."""
+
+    def __init__(self, part: Part, reason: str, case: Cases) -> None:
+        self.part, self.reason, self.case = part, reason, case
+
+
+@dataclass(frozen=True, eq=False)
+class Values(Rows):
+    """What a function returned. For a sequence, that is `numbers` itself. For a number, it is sign·exp(numbers)."""
+
+    numbers: Array
+    sign: Array
+    faults: Array  # a Fault or None for each row
+
+    @property
+    def raised(self) -> Array:
+        return self.faults.astype(bool)
+
+    @property
+    def log(self) -> Array:
+        return np.where(self.sign < 0, np.nan, self.numbers)
+
+    @property
+    def plain(self) -> Array:
+        return np.asarray(self.sign * np.exp(self.numbers))
+
+
+class Answer:
+    def __init__(self, session: Session, model: Model) -> None:
+        self.session, self.model = session, model
+        self.arrays = True  # whether θ may be passed as an array
+        self.functions: dict[Part, Function] = {}
+        self.unanswered: dict[Part, Function | None] = {}
+
+    def prior(self, theta: Array, cases: Cases) -> Values:
+        """The density at a row of θ for each case."""
+        return self.evaluate("prior", cases, theta)
+
+    def evaluate(self, part: Part, cases: Cases, theta: Array | None = None, any_length: bool = False) -> Values:
+        """That function at each case's ρ, first x and fixed value."""
+        if part in self.unanswered:
+            raise UnansweredError(part)
+        rho, x = cases.rho, _plain(self.model.x, cases.x)
+        columns: dict[Part, list[object]] = {
+            "prior": [theta, rho],
+            "update": [rho, x],
+            "tau": [x],
+            "h": [x],
+            "k": [rho],
+            "marginal": [x, rho],
+        }
+        width = theta.shape[1] if theta is not None else rho.shape[1] if part in SEQUENCES else 1
+        if len(cases):
+            fixed = _plain(self.model.fixed, cases.fixed) if self.model.fixed else None
+            request = Call(self.model.name, part, columns[part], fixed, None if any_length else width, self.arrays)
+            numbers, faults = self._ask(part, request, cases)
+        else:
+            numbers, faults = np.empty((0, width)), np.full(0, None)
+        if part not in SEQUENCES and theta is None:
+            numbers = numbers[:, 0]
+        if part in SEQUENCES or not len(cases) or self.functions[part].log:
+            return Values(numbers, np.ones(numbers.shape), faults)
+        return Values(np.log(np.abs(numbers)), np.where(numbers < 0, -1.0, 1.0), faults)
+
+    def answers(self, part: Part, cases: Cases) -> bool:
+        """Whether the part is answered, which only a call can show."""
+        try:
+            if part not in self.functions:
+                self.evaluate(part, cases)
+        except UnansweredError:
+            return False
+        return True
+
+    def name(self, part: Part) -> str:
+        return self.functions[part].name if part in self.functions else f"{self.model.name}_{part}"
+
+    def _ask(self, part: Part, request: Call, cases: Cases) -> tuple[Array, Array]:
+        try:
+            reply, data = self.session.call(request)
+        except StoppedError as stop:
+            raise HaltedError(part, stop.reason, cases[[min(max(stop.row, 0), len(cases) - 1)]]) from None
+        if reply.function is None:
+            self.unanswered[part] = reply.blank
+            raise UnansweredError(part)
+        faults = np.full(len(cases), None)
+        try:
+            numbers = np.frombuffer(data).reshape(len(cases), request.width or min(max(reply.width, 1), MAX_LENGTH))
+            for row, index in reply.rows:
+                faults[row] = reply.faults[index]
+        except (ValueError, IndexError):
+            raise HaltedError(part, "sent the grader something other than its values", cases[[0]]) from None
+        self.functions[part] = reply.function
+        return numbers.copy(), faults
+
+
+def at_rho(cases: Cases, rho: Array) -> Cases:
+    return replace(cases, rho=rho)
+
+
+def first_fault(values: Values, row: int) -> Fault | None:
+    fault: Fault | None = values.faults[row]
+    return fault
+
+
+def _plain(quantity: Quantity, values: Array) -> list[float]:
+    numbers: list[float] = values.astype(int if quantity.whole else float).tolist()
+    return numbers

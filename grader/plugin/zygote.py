@@ -1,0 +1,65 @@
+"""A warm interpreter that forks the workers (Linux only).
+
+It starts afresh with an empty environment, and never holds the oracle or anything of a student's. So a worker
+inherits NumPy and SciPy ready to use, and nothing to spy on.
+"""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import json
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Callable
+from typing import Any
+
+from grader.plugin import worker
+from grader.plugin.wire import Load
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main(descriptor: int, scratch: str, policy: dict[str, Any] | None) -> None:
+    """Each message names libraries to import, and may carry a socket on which a new worker is to serve."""
+    confine = None
+    if policy is not None:
+        from grader.plugin.sandbox import Sandbox
+
+        confine = Sandbox(scratch=scratch, **policy).enter
+    importlib.import_module("numpy.random")
+    prctl = ctypes.CDLL(None).prctl
+    worker.silence()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the workers
+    control = socket.socket(fileno=descriptor)
+    try:
+        while True:
+            message, channels, _, _ = socket.recv_fds(control, 4096, 1)
+            if not message:  # the grader has gone, whether or not it meant to
+                break
+            for library in json.loads(message):
+                with contextlib.suppress(Exception):
+                    importlib.import_module(library)
+            gc.freeze()  # a collection in the worker would copy every page that it visits
+            for channel in channels:
+                if os.fork() == 0:
+                    control.close()
+                    prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                    _serve(channel, confine)
+                os.close(channel)
+    finally:
+        # In its own session `rm` outlives the kill. Unlike `rmtree`, it copes with any depth of folders.
+        cleanup = 'read _; chmod -R u+rwx -- "$0"; rm -rf -- "$0"'
+        cleaner = subprocess.Popen(["/bin/sh", "-c", cleanup, scratch], stdin=subprocess.PIPE, start_new_session=True)
+        os.killpg(0, signal.SIGKILL)
+        cleaner.wait()
+
+
+def _serve(channel: int, confine: Callable[[Load], None] | None) -> None:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        worker.serve(os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb"), confine)
+    finally:
+        os._exit(0)
