@@ -1,6 +1,7 @@
 """From the run's draws to cases in one student's own terms: their ρ, and their convention's x."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, TypeAlias, TypeVar
@@ -19,6 +20,7 @@ FAR = 1e4  # a bound beyond this, around zero, stands for infinity
 _SIMPLE = np.array(
     [(1, 1, 1, 1), (1, 1, 2, 1), (2, 1, 2, 1), (1, 2, 2, 0), (2, 2, 1, 2), (2, 3, 2, 1), (3, 2, 2, 3), (2, 1, 3, 2)]
 )
+SIMPLE_CASES = len(_SIMPLE)
 _R = TypeVar("_R", bound="Rows")
 
 
@@ -27,14 +29,22 @@ class Rows:
     """Parallel arrays with one row for each case."""
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(next(iter(vars(self).values())))
 
     def __getitem__(self: _R, rows: Any) -> _R:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(*[column[rows] for column in vars(self).values()])
+
+    def __setitem__(self: _R, rows: Any, other: _R) -> None:
+        for name, column in vars(self).items():
+            column[rows] = getattr(other, name)
 
     def __add__(self: _R, other: _R) -> _R:
-        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
-        return type(self)(*(a + b if isinstance(a, Rows) else np.concatenate([a, b]) for a, b in pairs))
+        return joined([self, other])
+
+
+def joined(parts: Sequence[_R]) -> _R:
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    return type(parts[0])(*[joined(c) if isinstance(c[0], Rows) else np.concatenate(c) for c in columns])
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +137,7 @@ class Pool:
         if self.model.fixed:
             fixed[simple] = nearest(self.model.fixed, small[:, 2])
         xs[simple, 0] = nearest(self.model.x, small[:, 3])
-        return Cases(layout.place(rho), fixed, self._observed(xs, fixed, convention), count)
+        return Cases(layout.place(rho), fixed, observable(xs, fixed[:, None], self.model, convention), count)
 
     @cached_property
     def _corners(self) -> list[tuple[str, float | None]]:
@@ -141,11 +151,13 @@ class Pool:
         corners += product("01", (-rho.low, rho.low, rho.high))
         return [*corners, ("rho", -rho.low), ("rho", rho.high)]
 
-    def _observed(self, xs: Array, fixed: Array, convention: Convention) -> Array:
-        if convention.support is None:
-            return xs
-        low, high = convention.support(fixed[:, None])
-        return np.asarray(low + (xs - self.model.x.low) % (high - low + self.model.x.whole))
+
+def observable(xs: Array, fixed: Array, model: Model, convention: Convention) -> Array:
+    """Drawn values of x, moved into the convention's support."""
+    if convention.support is None:
+        return xs
+    low, high = convention.support(fixed)
+    return np.asarray(low + (xs - model.x.low) % (high - low + model.x.whole))
 
 
 def _sweep(quantity: Quantity, turn: Array, drawn: Array) -> Array:

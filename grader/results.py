@@ -125,6 +125,12 @@ class Student(Struct):
     def full_marks(self) -> bool:
         return self.score is not None and self.score >= self.max_score
 
+    def total(self) -> float | None:
+        """The automatic mark, which an undecided check leaves open."""
+        if any(check.verdict == "undecided" for check in self.checks):
+            return None
+        return round(sum(check.points for check in self.checks), 6)
+
     def place(self, where: Location) -> str:
         source = next((source for source in self.sources if source.name == where.file), Source(where.file, ""))
         return f"{where.file}, {source.position(where.line)}"

@@ -7,9 +7,9 @@ import numpy as np
 from grader.cases import Cases, Rows
 from grader.model import Array, Model, Quantity
 from grader.plugin.host import SEQUENCES
-from grader.plugin.session import Fault, Session, StoppedError
+from grader.plugin.session import Session, StoppedError
 from grader.plugin.wire import MAX_LENGTH, Call
-from grader.results import Function, Part
+from grader.results import Blame, Function, Location, Part
 
 
 class UnansweredError(Exception):
@@ -51,6 +51,7 @@ class Answer:
         self.arrays = True  # whether θ may be passed as an array
         self.functions: dict[Part, Function] = {}
         self.unanswered: dict[Part, Function | None] = {}
+        self._halts: list[HaltedError] = []
 
     def prior(self, theta: Array, cases: Cases) -> Values:
         """The density at a row of θ for each case."""
@@ -91,14 +92,34 @@ class Answer:
             return False
         return True
 
+    def length_of(self, part: Part, cases: Cases) -> int | None:
+        """How many numbers that function returns, if it can be called."""
+        try:
+            values = self.evaluate(part, cases, any_length=True)
+        except (UnansweredError, HaltedError):
+            return None
+        return None if values.raised.all() else values.numbers.shape[1]
+
     def name(self, part: Part) -> str:
         return self.functions[part].name if part in self.functions else f"{self.model.name}_{part}"
 
+    def where(self, blame: Blame) -> Location | None:
+        if blame == "domain" or blame == "convention":
+            return self.session.contents.declared_at.get(f"{self.model.name}_{blame}".upper())
+        function = self.functions.get(blame) or self.unanswered.get(blame)
+        if function:
+            return function.where
+        return next(iter(self.session.contents.defined.get(self.name(blame), [])), None)
+
     def _ask(self, part: Part, request: Call, cases: Cases) -> tuple[Array, Array]:
+        for halt in self._halts:  # a hang is waited for once
+            if halt.part == part and _includes(cases, halt.case, part):
+                raise halt
         try:
             reply, data = self.session.call(request)
         except StoppedError as stop:
-            raise HaltedError(part, stop.reason, cases[[min(max(stop.row, 0), len(cases) - 1)]]) from None
+            self._halts.append(HaltedError(part, stop.reason, cases[[min(max(stop.row, 0), len(cases) - 1)]]))
+            raise self._halts[-1] from None
         if reply.function is None:
             self.unanswered[part] = reply.blank
             raise UnansweredError(part)
@@ -117,9 +138,11 @@ def at_rho(cases: Cases, rho: Array) -> Cases:
     return replace(cases, rho=rho)
 
 
-def first_fault(values: Values, row: int) -> Fault | None:
-    fault: Fault | None = values.faults[row]
-    return fault
+def _includes(cases: Cases, case: Cases, part: Part) -> bool:
+    same = (cases.fixed == case.fixed) & ((cases.x == case.x) | (part in ("prior", "k")))
+    if part not in ("tau", "h"):
+        same &= cases.rho.shape[1] == case.rho.shape[1] and (cases.rho == case.rho).all(axis=1)
+    return bool(same.any())
 
 
 def _plain(quantity: Quantity, values: Array) -> list[float]:

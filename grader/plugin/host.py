@@ -16,6 +16,7 @@ from grader.plugin.wire import MAX_LENGTH, ROW, TICK, Call
 
 PARTS = ("prior", "update", "tau", "h", "k", "marginal")
 SEQUENCES = ("update", "tau")
+DECLARATIONS = ("_CONVENTION", "_DOMAIN")
 MAX_FAULTS = 16
 MAX_MESSAGE = 300
 
@@ -69,8 +70,8 @@ class Host:
         return {
             "defined": {name: places for name, places in defined.items() if places},
             "names": sorted(names)[:5000],
-            "conventions": {f: str(v)[:80] for f in families for v in self._values(f"{f.upper()}_CONVENTION")[:1]},
-            "domains": {f: _domain(v) for f in families for v in self._values(f"{f.upper()}_DOMAIN")[:1]},
+            "conventions": {f: str(v)[:80] for f in families for v in self._declared(f, "CONVENTION")},
+            "domains": {f: _domain(v) for f in families for v in self._declared(f, "DOMAIN")},
         }
 
     def call(self, request: Call) -> tuple[dict[str, Any], bytes]:
@@ -104,10 +105,24 @@ class Host:
             if (code := frame.f_code).co_filename in self.files
         ][-8:]
 
-    def _values(self, name: str) -> list[Any]:
+    def _declared(self, family: str, what: str) -> list[Any]:
+        """The declaration, if any. One in a file whose prior has been replaced goes with that prior."""
+        priors = [
+            next((value for name in names_of(family, "prior") for value in self._values(name, [space]) if not _is_stub(value)), None)
+            for space in self.namespaces
+        ]
+        latest = next((self._where(prior) for prior in reversed(priors) if prior is not None), None)
+        current = [
+            space
+            for space, prior in zip(self.namespaces, priors, strict=True)
+            if (where := self._where(prior)) in (None, latest) or where["file"] != self.files.get(space.get("__file__", ""))
+        ]
+        return self._values(f"{family.upper()}_{what}", current)[:1]
+
+    def _values(self, name: str, namespaces: Sequence[Mapping[str, Any]] | None = None) -> list[Any]:
         """What the name means in each file, the latest first."""
         values: dict[object, Any] = {}
-        for namespace in reversed(self.namespaces):
+        for namespace in reversed(self.namespaces if namespaces is None else namespaces):
             if (value := namespace.get(name)) is not None and value is not ...:
                 code = _code(value)  # a file that is both run and imported defines its functions twice
                 values.setdefault((code.co_filename, code.co_firstlineno) if code else id(value), value)

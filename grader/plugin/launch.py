@@ -28,7 +28,7 @@ _ENVIRONMENT = {
 }
 # The package's own folder is on the path only while the worker's modules are imported.
 _BOOTSTRAP = """
-import sys
+import importlib, sys, typing
 sys.path[:] = [{home!r}]
 import grader
 sys.path[:] = {path!r}

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from grader.plugin.host import describe
+from grader.plugin.host import DECLARATIONS, describe
 from grader.plugin.wire import FILE, ROW, TICK, Load
 
 MAX_NOTES = 50
@@ -37,6 +37,7 @@ class Submission(MetaPathFinder, Loader):
         self.paths = [Path(request.folder, name) for name, _, _ in request.sources]
         self.files = {str(path): source[0] for path, source in zip(self.paths, request.sources, strict=True)}
         self.notes: dict[tuple[int, int], tuple[int, int, str, bool]] = {}  # source, line, why, whole file lost
+        self.declared_at: dict[str, dict[str, Any]] = {}
 
     def load(self) -> list[dict[str, Any]]:
         """The names that each file defines."""
@@ -54,6 +55,9 @@ class Submission(MetaPathFinder, Loader):
         for namespace in namespaces:
             _share(namespaces, namespace)
         return namespaces
+
+    def remarks(self) -> dict[str, Any]:
+        return {"notes": list(self.notes.values()), "declared_at": self.declared_at}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if path is not None:
@@ -80,6 +84,9 @@ class Submission(MetaPathFinder, Loader):
                 code = compile(tree, str(self.paths[index]), "exec", flags, dont_inherit=True)
                 flags |= code.co_flags & __future__.annotations.compiler_flag
                 exec(code, vars(module))
+                for name in code.co_names if isinstance(statement, ast.Assign | ast.AnnAssign) else ():
+                    if name.endswith(DECLARATIONS) and len(name) < 80:
+                        self.declared_at[name] = {"file": self.request.sources[index][0], "line": statement.lineno}
             except EOFError:
                 self._note(index, statement.lineno, "it waits for input")
             except SystemExit:
@@ -123,5 +130,5 @@ def _share(namespaces: list[dict[str, Any]], target: dict[str, Any]) -> None:
     """Lets a file use what the student's other files define, while its own names stay its own."""
     for namespace in reversed(namespaces):
         for name in namespace.keys() - target.keys() - vars(builtins).keys():
-            if not name.startswith("__"):
+            if not name.startswith("__") and not name.endswith(DECLARATIONS):
                 target[name] = namespace[name]

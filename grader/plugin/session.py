@@ -37,6 +37,7 @@ class Contents(Struct):
     names: list[_Short] = []
     conventions: dict[str, _Short] = {}
     domains: dict[str, list[tuple[_Short, _Short]] | None] = {}
+    declared_at: dict[_Short, Location] = {}
     notes: Annotated[list[tuple[int, int, _Short, bool]], Meta(max_length=2500)] = []
 
 
@@ -58,10 +59,17 @@ class StoppedError(Exception):
 class Session(Protocol):
     contents: Contents
 
+    @property
+    def timed_out(self) -> bool:
+        return False
+
+    def renew(self) -> None:
+        """Starts the submission's time afresh."""
+
     def call(self, request: wire.Call) -> tuple[Reply, bytes]: ...
 
 
-class InProcess:
+class InProcess(Session):
     """Functions that already live in this process: a student's own notebook, or our model answers."""
 
     def __init__(self, namespace: Mapping[str, Any], families: Sequence[str], files: Mapping[str, str]) -> None:
@@ -75,7 +83,7 @@ class InProcess:
         return msgspec.convert(header, Reply), numbers
 
 
-class Isolated:
+class Isolated(Session):
     """A submission in a worker process. Use it as a context manager."""
 
     def __init__(
@@ -95,6 +103,11 @@ class Isolated:
     @property
     def timed_out(self) -> bool:
         return self.spent > self.limits.timeout
+
+    def renew(self) -> None:
+        self.spent = 0.0
+        if self._worker:
+            self._worker.watchdog.spent = 0.0
 
     def __enter__(self) -> "Isolated":
         try:

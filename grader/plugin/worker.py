@@ -42,7 +42,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], confine: Callable[[Load], Non
     warnings.simplefilter("ignore")
     submission = Submission(request, progress)
     host = Host(submission.load(), submission.files, progress, request.folder)
-    send_reply(replies, host.contents(request.families) | {"notes": list(submission.notes.values())})
+    send_reply(replies, host.contents(request.families) | submission.remarks())
     while True:
         send_reply(replies, *host.call(pickle.load(requests)))
 

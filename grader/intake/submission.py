@@ -1,0 +1,44 @@
+"""One student's files, and what is known about who handed them in."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.errors import GraderError
+from grader.intake.tree import Entry, in_folder, one_file
+
+# Browsers and editors like to add an ending of their own.
+_KIND = re.compile(r"\.(py|ipynb|zip)(\.txt|\.json)?$", re.IGNORECASE)
+
+
+@dataclass
+class Submission:
+    id: str
+    entries: list[Entry]  # in the order in which they run. Of two with one name, the later is a newer attempt
+    name: str = ""
+    late: bool = False
+    platform: str = ""
+    identifiers: list[str] = field(default_factory=list)
+    folder: str = ""
+    notes: list[str] = field(default_factory=list)
+    review: list[str] = field(default_factory=list)
+
+    @classmethod
+    def at(cls, path: Path) -> "Submission":
+        """A file, folder or zip that is one student's work."""
+        try:
+            if path.is_dir():
+                return cls(path.resolve().name, list(in_folder(path)))
+            return cls(stem(path.name), [one_file(path)])
+        except OSError as error:
+            raise GraderError(f"cannot read {path}: {error.strerror}") from error
+
+
+def kind(name: str) -> str | None:
+    """py, ipynb or zip."""
+    match = _KIND.search(name)
+    return match[1].lower() if match else None
+
+
+def stem(name: str) -> str:
+    return _KIND.sub("", name) if kind(name) else Path(name).stem

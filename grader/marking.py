@@ -1,0 +1,142 @@
+"""One submission in, one student's result out."""
+
+from functools import partial
+
+import numpy as np
+
+from grader import declarations
+from grader.assignment import CHECKS, Assignment, CheckName
+from grader.cases import Pool
+from grader.checks import hints
+from grader.checks.survey import SecondOpinion
+from grader.checks.trial import Brief, Trial, best_trial
+from grader.edition import IS_KIT
+from grader.errors import RefusedError
+from grader.intake.reading import read
+from grader.intake.submission import Submission
+from grader.model import Convention, Model
+from grader.plugin.answer import Answer
+from grader.plugin.host import describe
+from grader.plugin.launch import Launcher
+from grader.plugin.session import Isolated, Session
+from grader.results import Check, Draws, FamilyResult, Location, Student
+
+
+class Marker:
+    def __init__(self, assignment: Assignment, draws: dict[str, Draws], *, plots: bool = True) -> None:
+        self.assignment, self.plots = assignment, plots
+        self.pools = {model.name: Pool(model, draws[model.name]) for model in assignment.models}
+
+    def mark(self, submission: Submission, launcher: Launcher) -> Student:
+        student = Student(submission.id, None, self.assignment.max_score, name=submission.name, late=submission.late)
+        student.platform, student.identifiers, student.folder = submission.platform, submission.identifiers, submission.folder
+        student.notes, student.review = list(submission.notes), list(submission.review)
+        try:
+            files = read(submission, list(self.pools))
+            student.sources, student.sha256 = files.sources, files.sha256
+            student.notes += files.notes
+            student.review += files.review
+            if not files.sources:
+                raise RefusedError(" ".join(files.problems))
+            with Isolated(launcher, files.sources, files.data, list(self.pools), self.assignment.limits) as session:
+                self.examine(session, student, files.problems)
+        except RefusedError as error:
+            student.problem, student.score = str(error), 0.0
+            student.review.append(student.problem)
+            points = self.assignment.points
+            student.checks = [Check(name, c, "missing", 0, points.of(c)) for name in self.pools for c in CHECKS]
+        except Exception as error:  # our fault, so no mark at all, and the class goes on
+            student.score = None
+            student.review.append(f"The grader itself failed on this submission: {describe(error)}")
+        student.automatic = student.score
+        return student
+
+    @np.errstate(all="ignore")
+    def examine(self, session: Session, student: Student, problems: list[str]) -> None:
+        """Fills in the student's checks and score. `problems` are files that were no use."""
+        problems = problems + _note_skipped(session, student)
+        trials = [self._try(session, model, student) for model in self.assignment.models]
+        student.checks = [self._check(trial, check) for trial in trials for check in CHECKS]
+        if session.timed_out:
+            problems.append(f"The submission ran past its limit of {self.assignment.limits.timeout:g} seconds.")
+        elif not IS_KIT:
+            from grader import diagnosis
+
+            for trial, family in zip(trials, student.families, strict=True):
+                session.renew()  # explaining takes time that is not the student's
+                diagnosis.explain(trial, family, student, plots=self.plots)
+        student.score = student.automatic = student.total()
+        for trial in trials:
+            declarations.remark_on_definitions(session.contents, trial.answer.model, student)
+            student.review += _doubts(trial)
+        if not problems and not any(trial.answer.functions for trial in trials) and not session.contents.defined:
+            first = f"{self.assignment.models[0].name}_prior"
+            problems.append(f"Nothing is answered yet. Start with {first}, and check again.")
+        if student.full_marks:
+            student.notes += problems
+        elif problems:
+            student.problem = " ".join(problems)
+            student.review.append(student.problem)
+
+    def _try(self, session: Session, model: Model, student: Student) -> Trial:
+        contents, answer = session.contents, Answer(session, model)
+        conventions, declared = declarations.conventions(contents, model, self.assignment.allowed(model), student)
+        domain = declarations.domain(contents, model, student)
+        brief = Brief(answer, domain, self.pools[model.name], self.assignment, partial(self._second_opinion, model))
+        trial = best_trial(brief, conventions)
+        student.families.append(FamilyResult(model.name, trial.convention.name, declared, answer.functions))
+        for part in sorted(answer.unanswered):
+            meant = next(declarations.near_misses(contents, model, list(self.pools), part), None)
+            if meant and any(finding.verdict != "pass" for finding in trial.findings.values()):
+                remark = f"There is no {answer.name(part)}, but there is {meant}. Did you mean {answer.name(part)}?"
+                student.notes.append(remark)
+                student.review.append(remark)
+                trial.near_misses[part] = meant
+        return trial
+
+    def _second_opinion(self, model: Model, convention: Convention) -> SecondOpinion | None:
+        if IS_KIT:
+            return None
+        from grader import oracle
+
+        return oracle.second_opinion(self.assignment, model, convention)
+
+    def _check(self, trial: Trial, name: CheckName) -> Check:
+        finding, worth = trial.findings[name], self.assignment.points.of(name)
+        check = Check(trial.answer.model.name, name, finding.verdict, worth * trial.passed(name), worth, finding.cases)
+        if failure := finding.failure:
+            check.message, check.counterexample = failure.message, failure.example
+            check.traceback = list(failure.fault.frames) if failure.fault else []
+            check.blame = hints.blame(trial, name)
+            check.hint = hints.nudge(trial, name, check.blame)
+            raised = check.traceback and finding.verdict == "error"
+            check.where = check.traceback[-1] if raised else trial.answer.where(check.blame)
+        elif finding.verdict == "undecided":
+            check.message = "The grader could not compute a number that it trusts, so a person will decide."
+        return check
+
+
+def _note_skipped(session: Session, student: Student) -> list[str]:
+    """Notes each statement that was skipped, and returns the files that could not be run at all."""
+    problems = []
+    for index, line, why, fatal in session.contents.notes:
+        if 0 <= index < len(student.sources):
+            place = student.place(Location(student.sources[index].name, line))
+            if fatal:
+                problems.append(f"The file cannot be run, because at {place} {why}.")
+            else:
+                student.notes.append(f"The statement at {place} was skipped: {why}.")
+    return problems
+
+
+def _doubts(trial: Trial) -> list[str]:
+    name, findings = trial.answer.model.name, trial.findings
+    failure = findings["normalization"].failure
+    if undecided := [check for check, finding in findings.items() if finding.verdict == "undecided"]:
+        why = failure.message if failure and trial.obstacle else "The grader cannot trust its own numbers."
+        return [f"{name} is undecided ({', '.join(undecided)}). {why}"]
+    if failure and all(finding.verdict == "error" for finding in findings.values()):
+        return [f"All of {name} is lost to one error: {failure.message}"]
+    if failure and trial.obstacle in ("few", "whole"):
+        return [f"Too few draws were usable for {name}: {failure.message}"]
+    return []
