@@ -78,7 +78,7 @@ class Check(Struct):
 class Curve(Struct):
     """The student's density beside the true one."""
 
-    case: str
+    case: Counterexample  # its inputs only
     at: list[float]
     yours: list[Number]
     true: list[Number]

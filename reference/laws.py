@@ -11,9 +11,13 @@ class Law:
     scipy_name: str
     scipy_arguments: dict[str, Any]
 
+    @property
+    def mean(self) -> Any:
+        return self.scipy().mean()
+
     def scipy(self) -> Any:
         """The frozen `scipy.stats` distribution."""
-        from scipy import stats  # slow to import, and grading never needs it
+        from scipy import stats  # slow to import, and seldom needed
 
         return getattr(stats, self.scipy_name)(**self.scipy_arguments)
 

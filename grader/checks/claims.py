@@ -80,7 +80,7 @@ class Claims:
     def conjugacy(self, study: Study, step: Step | None = None) -> Outcome:
         study = study[study.usable]
         cases, true = study.cases, study.log_posterior
-        rho, faults, escaped = self._walk(cases, step or self.by_update)
+        rho, faults, escaped = self.walk(cases, step or self.by_update)
         asked = ~faults.astype(bool) & ~escaped
         theirs, prior_faults = np.full(true.shape, np.nan), np.full(len(study), None)
         values = self.answer.prior(study.theta[asked], at_rho(cases, rho)[asked])
@@ -108,7 +108,7 @@ class Claims:
             got, expected = np.exp(theirs[row, pair]), np.exp(true[row, pair])
             example = self.example(case, got=got[0] / got[1], expected=expected[0] / expected[1], updated=rho[row])
             example.theta = study.theta[row, pair].tolist()
-            example.terms = {"yours": _numbers(got), "posterior": _numbers(expected)}
+            example.terms = {"yours": finite_or_none(got), "posterior": finite_or_none(expected)}
             fault = prior_faults[row] if np.isnan(theirs[row, pair]).any() else None
             what = fault.message if fault else "is not proportional to prior × likelihood"
             message = f"At the updated ρ = {vector(rho[row])}, {self.answer.name('prior')} {what}."
@@ -133,7 +133,7 @@ class Claims:
                     return self._raised(part, values.faults[row], cases[[row]])
             expected = np.exp(study.log_marginal[row])
             example = self.example(cases[[row]], got=got.plain[row], expected=expected, updated=moved.numbers[row])
-            example.terms = {"k": _numbers([before.plain[row], after.plain[row]]), "h": _numbers([h.plain[row]])}
+            example.terms = {"k": finite_or_none([before.plain[row], after.plain[row]]), "h": finite_or_none([h.plain[row]])}
             if fault := after.faults[row]:
                 message = f"At ρ + τ(x) = {vector(moved.numbers[row])}, {self.answer.name('k')} {fault.message}."
                 return Failure("formula", "k", message, example, fault)
@@ -161,8 +161,8 @@ class Claims:
         self, case: Cases, data: bool = True, got: float = np.nan, expected: float = np.nan, updated: Array | None = None
     ) -> Counterexample:
         example = counterexample(self.answer.model, case, data)
-        example.got, example.expected = _numbers([got, expected])
-        example.updated = [] if updated is None else _numbers(updated)
+        example.got, example.expected = finite_or_none([got, expected])
+        example.updated = [] if updated is None else finite_or_none(updated)
         return example
 
     def _against_marginal(self, study: Study, got: Values, explain: Callable[[int], Failure]) -> Outcome:
@@ -176,7 +176,7 @@ class Claims:
         size = np.abs(gap)
         return (size <= self.tolerance) & (error <= self.tolerance), ~(size <= self.tolerance + 10 * error)
 
-    def _walk(self, cases: Cases, step: Step) -> tuple[Array, Array, Array]:
+    def walk(self, cases: Cases, step: Step) -> tuple[Array, Array, Array]:
         """ρ after each case's observations in turn, or where it raised or left the domain."""
         rho, faults, escaped = cases.rho.copy(), np.full(len(cases), None), np.zeros(len(cases), bool)
         for i in range(cases.count.max(initial=0)):
@@ -196,5 +196,5 @@ def counterexample(model: Model, case: Cases, data: bool = True) -> Counterexamp
     return Counterexample(case.rho[0].tolist(), fixed, [model.x.plain(x) for x in case.xs[0, : case.count[0] * data]])
 
 
-def _numbers(values: Array | list[float]) -> list[Number]:
+def finite_or_none(values: Array | list[float]) -> list[Number]:
     return [float(value) if np.isfinite(value) else None for value in values]
