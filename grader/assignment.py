@@ -113,7 +113,9 @@ def _model(entry: str) -> Model:
     if entry in BUILT_IN:
         return BUILT_IN[entry]
     if not entry.endswith(".py"):
-        raise GraderError(f"families: there is no family {entry!r}; choose from {', '.join(BUILT_IN)}, or name a .py file")
+        raise GraderError(
+            f"families: there is no family {entry!r}; choose from {', '.join(BUILT_IN)}, or name a .py file"
+        )
     path = Path(entry)
     model = run_family_file(path).get("MODEL")
     if not isinstance(model, Model) or model.name != path.stem or not model.name.isidentifier():

@@ -16,7 +16,9 @@ from grader.text import listing
 _SYNONYMS = {"prior": ("pdf", "density", "g"), "update": ("posterior",), "tau": ("t",), "marginal": ("f", "predictive")}
 
 
-def conventions(contents: Contents, model: Model, allowed: list[Convention], student: Student) -> tuple[list[Convention], bool]:
+def conventions(
+    contents: Contents, model: Model, allowed: list[Convention], student: Student
+) -> tuple[list[Convention], bool]:
     """The conventions to try, and whether the student declared one."""
     declared = contents.conventions.get(model.name)
     if declared is None or len(model.conventions) == 1:
@@ -24,7 +26,9 @@ def conventions(contents: Contents, model: Model, allowed: list[Convention], stu
     chosen = [convention for convention in allowed if convention.name.lower() == declared.strip().lower()]
     if not chosen:
         names = listing((repr(convention.name) for convention in allowed), "or")
-        student.notes.append(f"{model.name.upper()}_CONVENTION is {declared!r}, not {names}, so it counts as undeclared.")
+        student.notes.append(
+            f"{model.name.upper()}_CONVENTION is {declared!r}, not {names}, so it counts as undeclared."
+        )
     return chosen or allowed, bool(chosen)
 
 
@@ -46,12 +50,16 @@ def domain(contents: Contents, model: Model, student: Student) -> Domain | None:
 def remark_on_definitions(contents: Contents, model: Model, student: Student) -> None:
     for part in PARTS:
         names = [name for name in names_of(model.name, part) if name in contents.defined]
-        used = next((family.functions.get(cast(Part, part)) for family in student.families if family.name == model.name), None)
+        used = next(
+            (family.functions.get(cast(Part, part)) for family in student.families if family.name == model.name), None
+        )
         if len(names) == 2 and used and not used.log:
             student.notes.append(f"Both {names[0]} and {names[1]} are defined, and {names[0]} counts.")
         files = sorted({place.file for name in names for place in contents.defined[name] if place})
         if len(files) > 1 and used and used.where and not student.full_marks:
-            student.review.append(f"{used.name} is defined in {listing(files)}. The one in {used.where.file} was graded.")
+            student.review.append(
+                f"{used.name} is defined in {listing(files)}. The one in {used.where.file} was graded."
+            )
 
 
 def near_misses(contents: Contents, model: Model, families: Sequence[str], part: Part) -> Iterator[str]:
@@ -64,7 +72,9 @@ def near_misses(contents: Contents, model: Model, families: Sequence[str], part:
     for name in contents.names:
         if name not in expected and not name.isupper():
             words = name.lower().split("_")
-            close = get_close_matches(_squash(name), squashed, 1, 0.8) or get_close_matches("".join(words[::-1]), squashed, 1, 0.8)
+            close = get_close_matches(_squash(name), squashed, 1, 0.8) or get_close_matches(
+                "".join(words[::-1]), squashed, 1, 0.8
+            )
             other_prefix = words[-1] == part and name[0].lower() == model.name[0] and len(words) > 1
             if (close and squashed[close[0]] == part) or (not close and other_prefix) or name == part:
                 yield name

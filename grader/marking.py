@@ -29,7 +29,11 @@ class Marker:
 
     def mark(self, submission: Submission, launcher: Launcher) -> Student:
         student = Student(submission.id, None, self.assignment.max_score, name=submission.name, late=submission.late)
-        student.platform, student.identifiers, student.folder = submission.platform, submission.identifiers, submission.folder
+        student.platform, student.identifiers, student.folder = (
+            submission.platform,
+            submission.identifiers,
+            submission.folder,
+        )
         student.notes, student.review = list(submission.notes), list(submission.review)
         try:
             files = read(submission, list(self.pools))

@@ -34,7 +34,9 @@ class Range:
 
     def holds(self, value: Array) -> Array:
         if self.whole:
-            return np.asarray(np.isfinite(value) & (value == np.floor(value)) & (self.low <= value) & (value <= self.high))
+            return np.asarray(
+                np.isfinite(value) & (value == np.floor(value)) & (self.low <= value) & (value <= self.high)
+            )
         return np.asarray((self.low < value) & (value < self.high))
 
     def check(self, value: ArrayLike) -> Array:

@@ -64,7 +64,9 @@ class Axis:
         below, above = self.bounded
         if below and above:
             return np.asarray(self.low + (self.high - self.low) * np.array([0.75, 0.25, 0.5, 0.04, 0.37, 0.96]))
-        return self.theta(np.log([[2, 1, 0.12, 0.43, 3.3, 8]])) if below or above else np.array([[1, 0, -3, -1.3, 0.6, 3]])
+        return (
+            self.theta(np.log([[2, 1, 0.12, 0.43, 3.3, 8]])) if below or above else np.array([[1, 0, -3, -1.3, 0.6, 3]])
+        )
 
 
 @cache

@@ -72,7 +72,9 @@ class Claims:
                 return Failure("constant", "prior", f"{name} integrates to {number(example.got)}, not to 1.", example)
             if np.isnan(mass) and fault:
                 return Failure("no density", "prior", f"{name} {fault.message}.", example, fault)
-            what = "is negative or NaN" if np.isnan(mass) else "has no finite integral" if mass > 0 else "is 0 throughout"
+            what = (
+                "is negative or NaN" if np.isnan(mass) else "has no finite integral" if mass > 0 else "is 0 throughout"
+            )
             return Failure("no density", "prior", f"{name} {what} at ρ = {vector(example.rho)}.", example)
 
         return Outcome(study, right & ~study.outside, wrong | study.outside, explain, study.log_mass)
@@ -102,7 +104,9 @@ class Claims:
                 where = "lies outside the domain that you declared" if np.isfinite(rho[row]).all() else "is not finite"
                 message = f"The updated ρ = {vector(rho[row])} {where}."
                 return Failure("escape", "update", message, self.example(case, updated=rho[row]))
-            easy = np.isfinite(true[row, :2]).all() and abs(np.diff(theirs[row, :2] - true[row, :2])[0]) > self.tolerance
+            easy = (
+                np.isfinite(true[row, :2]).all() and abs(np.diff(theirs[row, :2] - true[row, :2])[0]) > self.tolerance
+            )
             other = middle + 1 if not np.isfinite(theirs[row, middle]) else int(differs[row].argmax())
             pair = [0, 1] if easy or not np.isfinite(theirs[row]).any() else [other, middle]
             got, expected = np.exp(theirs[row, pair]), np.exp(true[row, pair])
@@ -133,11 +137,16 @@ class Claims:
                     return self._raised(part, values.faults[row], cases[[row]])
             expected = np.exp(study.log_marginal[row])
             example = self.example(cases[[row]], got=got.plain[row], expected=expected, updated=moved.numbers[row])
-            example.terms = {"k": finite_or_none([before.plain[row], after.plain[row]]), "h": finite_or_none([h.plain[row]])}
+            example.terms = {
+                "k": finite_or_none([before.plain[row], after.plain[row]]),
+                "h": finite_or_none([h.plain[row]]),
+            }
             if fault := after.faults[row]:
                 message = f"At ρ + τ(x) = {vector(moved.numbers[row])}, {self.answer.name('k')} {fault.message}."
                 return Failure("formula", "k", message, example, fault)
-            message = f"k(ρ)·h(x) / k(ρ + τ(x)) comes to {number(example.got)}, which is not the marginal of your prior."
+            message = (
+                f"k(ρ)·h(x) / k(ρ + τ(x)) comes to {number(example.got)}, which is not the marginal of your prior."
+            )
             return Failure("formula", "k", message, example)
 
         return self._against_marginal(study, got, explain)
@@ -152,13 +161,20 @@ class Claims:
             if got.faults[row]:
                 return self._raised("marginal", got.faults[row], cases[[row]])
             example = self.example(cases[[row]], got=got.plain[row], expected=np.exp(study.log_marginal[row]))
-            message = f"{self.answer.name('marginal')} gives {number(example.got)}, which is not the marginal of your prior."
+            message = (
+                f"{self.answer.name('marginal')} gives {number(example.got)}, which is not the marginal of your prior."
+            )
             return Failure("marginal", "marginal", message, example)
 
         return self._against_marginal(study, got, explain)
 
     def example(
-        self, case: Cases, data: bool = True, got: float = np.nan, expected: float = np.nan, updated: Array | None = None
+        self,
+        case: Cases,
+        data: bool = True,
+        got: float = np.nan,
+        expected: float = np.nan,
+        updated: Array | None = None,
     ) -> Counterexample:
         example = counterexample(self.answer.model, case, data)
         example.got, example.expected = finite_or_none([got, expected])

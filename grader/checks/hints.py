@@ -32,7 +32,9 @@ def blame(trial: Trial, check: CheckName) -> Blame:
             return "tau"
         if free_of_rho(trial, finding):
             return "h"
-        if "tau" in trial.answer.functions and not trial.holds(partial(trial.claims.conjugacy, step=trial.claims.by_tau)):
+        if "tau" in trial.answer.functions and not trial.holds(
+            partial(trial.claims.conjugacy, step=trial.claims.by_tau)
+        ):
             return "tau"
     if kind == "disproportion" and not trial.passed("marginal") and trial.adds_tau():
         return "tau"

@@ -84,7 +84,9 @@ def _pieces(log_f: LogFunction, axis: Axis, rows: Array, rough: Array, cuts: int
         at = np.abs(bend - np.median(bend, axis=1, keepdims=True)).argmax(axis=1)[:, None]
         left, right = theta[each, at], theta[each, at + 2]
     return [
-        integrate(lambda theta, which: log_f(theta, rows[which]), Axis(*np.broadcast_arrays(*ends)), len(rows), cuts=cuts)
+        integrate(
+            lambda theta, which: log_f(theta, rows[which]), Axis(*np.broadcast_arrays(*ends)), len(rows), cuts=cuts
+        )
         for ends in ((axis.low, left), (right, axis.high))
     ]
 
@@ -146,7 +148,9 @@ class _Grid:
         load = np.where(self.top > _FLOOR, self._load(g, step), np.inf)
         load[(load <= 1) & ~(unforeseen < ACCURACY)] = np.nan
         below = (np.cumsum(weights, axis=1) + tails[:, :1]) / total[:, None]
-        return Integral(log, self.ripple + unforeseen, load, np.take_along_axis(self.theta, _first_above(below, QUANTILES), axis=1))
+        return Integral(
+            log, self.ripple + unforeseen, load, np.take_along_axis(self.theta, _first_above(below, QUANTILES), axis=1)
+        )
 
     def _unrounded(self) -> Array:
         """Near p = 1 the nearest double lies visibly off its node, so g is moved along its slope."""

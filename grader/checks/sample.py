@@ -96,7 +96,15 @@ class Sample:
         """Smaller ρ if these were too large, and otherwise other signs. τ's length may itself be a mistake."""
         study, layout = self.study, self.layout
         groups = []
-        if np.mean([beyond or bool(fault and fault.overflow) for beyond, fault in zip(study.beyond, study.faults, strict=True)]) > 0.5:
+        if (
+            np.mean(
+                [
+                    beyond or bool(fault and fault.overflow)
+                    for beyond, fault in zip(study.beyond, study.faults, strict=True)
+                ]
+            )
+            > 0.5
+        ):
             groups.append([Layout(layout.domain, layout.declared, zoom) for zoom in (0.1, 0.01, 10)])
         if not layout.declared:
             for length in dict.fromkeys([len(layout.domain), 2, 3]):

@@ -217,7 +217,9 @@ class Trial:
             return Finding("missing", failure=Failure("unanswered", error.part, f"{what}."))
         except HaltedError as error:
             message = f"{self.answer.name(error.part)} {error.reason}."
-            return Finding("error", failure=Failure("raised", error.part, message, counterexample(self.answer.model, error.case)))
+            return Finding(
+                "error", failure=Failure("raised", error.part, message, counterexample(self.answer.model, error.case))
+            )
 
 
 def best_trial(brief: Brief, conventions: list[Convention]) -> Trial:

@@ -54,10 +54,18 @@ class _Inquiry:
             check.diagnosis, check.shared_cause = diagnosis.text, check.shared_cause or len(names) > 1
             if check.blame != diagnosis.blame:
                 check.blame, check.hint = diagnosis.blame, nudge(self.trial, name, diagnosis.blame)
-                check.where = check.traceback[-1] if check.verdict == "error" and check.traceback else self.answer.where(diagnosis.blame)
+                check.where = (
+                    check.traceback[-1]
+                    if check.verdict == "error" and check.traceback
+                    else self.answer.where(diagnosis.blame)
+                )
 
     def together(self) -> None:
-        if not self.trial.has_prior or not any(self._kind(name) for name in self.checks) or len(self.lab.study) < _MIN_CASES:
+        if (
+            not self.trial.has_prior
+            or not any(self._kind(name) for name in self.checks)
+            or len(self.lab.study) < _MIN_CASES
+        ):
             return
         with suppress(UnansweredError):
             if self._kind("conjugacy") and self._kind("marginal") == "formula":
@@ -77,7 +85,9 @@ class _Inquiry:
         if failure.kind == "obstacle":
             return self.of_obstacle()
         if not finding.claim:
-            return Diagnosis(failure.part, f"{failure.message} Look for a loop that does not end, or a call that quits.")
+            return Diagnosis(
+                failure.part, f"{failure.message} Look for a loop that does not end, or a call that quits."
+            )
         if len(self.lab.study) < _MIN_CASES:
             return None
         match failure.kind:
@@ -165,12 +175,20 @@ class _Inquiry:
         if blank := answer.unanswered[part]:
             return Diagnosis(part, f"{blank.name} has a body but returns nothing, so it counts as not answered.")
         if meant := trial.near_misses.get(part):
-            return Diagnosis(part, f"{meant} is not a name that the grader looks for. It should be {answer.name(part)}.")
+            return Diagnosis(
+                part, f"{meant} is not a name that the grader looks for. It should be {answer.name(part)}."
+            )
         parts: list[Part] = [part]
         if name == "marginal" and trial.has_prior:
             parts = [each for each in ("tau", "h", "k") if not answer.answers(each, trial.study.cases[:8])]
-        needs = "All three checks need it" if part == "prior" else "This check needs " + ("it" if len(parts) == 1 else "them")
-        return Diagnosis(part, f"{listing(map(answer.name, parts))} {'is' if len(parts) == 1 else 'are'} not answered. {needs}.")
+        needs = (
+            "All three checks need it"
+            if part == "prior"
+            else "This check needs " + ("it" if len(parts) == 1 else "them")
+        )
+        return Diagnosis(
+            part, f"{listing(map(answer.name, parts))} {'is' if len(parts) == 1 else 'are'} not answered. {needs}."
+        )
 
     def _raised(self, name: CheckName) -> Diagnosis:
         finding, lab = self.trial.findings[name], self.lab
@@ -185,4 +203,6 @@ class _Inquiry:
         if self.answer.evaluate(failure.part, lab.cases).raised.all():
             return Diagnosis(failure.part, f"{failure.message[:-1]}, whatever the inputs.")
         condition = corner(lab, finding.claim)
-        return Diagnosis(failure.part, f"{failure.message[:-1]}, " + (f"only when {condition}." if condition else "on some inputs."))
+        return Diagnosis(
+            failure.part, f"{failure.message[:-1]}, " + (f"only when {condition}." if condition else "on some inputs.")
+        )

@@ -87,10 +87,18 @@ def _conditions(model: Model, cases: Cases, wrong: Array) -> Iterator[_Condition
             yield condition(variable, "=", np.equal, low)
         if (values > high).any():
             bound = _roundest(high, values[values > high].min())
-            yield condition(variable, "≤", np.less_equal, bound) if bound == high else condition(variable, "<", np.less, bound)
+            yield (
+                condition(variable, "≤", np.less_equal, bound)
+                if bound == high
+                else condition(variable, "<", np.less, bound)
+            )
         if (values < low).any():
             bound = _roundest(values[values < low].max(), low)
-            yield condition(variable, "≥", np.greater_equal, bound) if bound == low else condition(variable, ">", np.greater, bound)
+            yield (
+                condition(variable, "≥", np.greater_equal, bound)
+                if bound == low
+                else condition(variable, ">", np.greater, bound)
+            )
         if variable.step < 1 and variable.put and "some" not in variable.name:
             yield _Condition(f"{variable.name} is not a whole number", partial(_fractional, variable), variable)
     some = _Variable("", lambda cases: (cases.rho % 1).max(axis=1), None, 0)
@@ -113,13 +121,22 @@ def _variables(model: Model, length: int) -> Iterator[_Variable]:
     x = model.x
     yield _Variable(x.symbol, lambda c: c.x, lambda c, v: replace(c, xs=np.full_like(c.xs, v)), step(x.whole))
     if fixed := model.fixed:
-        yield _Variable(fixed.symbol, lambda c: c.fixed, lambda c, v: replace(c, fixed=0 * c.fixed + v), step(fixed.whole))
+        yield _Variable(
+            fixed.symbol, lambda c: c.fixed, lambda c, v: replace(c, fixed=0 * c.fixed + v), step(fixed.whole)
+        )
         yield _Variable(x.symbol, lambda c: c.x - c.fixed, None, 0, origin=fixed.symbol)
         yield _Variable(f"{x.symbol} + {fixed.symbol}", lambda c: c.x + c.fixed, None, 0)
     for j in range(length):
         yield _Variable(rho_name(j), lambda c, j=j: c.rho[:, j], partial(with_rho, lambda _, j=j: j), 0.01)  # type: ignore[misc]
-    yield _Variable("the least component of ρ is", lambda c: c.rho.min(axis=1), partial(with_rho, lambda r: r.argmin(axis=1)), 0.01)
-    yield _Variable("the greatest component of ρ is", lambda c: c.rho.max(axis=1), partial(with_rho, lambda r: r.argmax(axis=1)), 0.01)
+    yield _Variable(
+        "the least component of ρ is", lambda c: c.rho.min(axis=1), partial(with_rho, lambda r: r.argmin(axis=1)), 0.01
+    )
+    yield _Variable(
+        "the greatest component of ρ is",
+        lambda c: c.rho.max(axis=1),
+        partial(with_rho, lambda r: r.argmax(axis=1)),
+        0.01,
+    )
 
 
 def _roundest(low: float, high: float) -> float:

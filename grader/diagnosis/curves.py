@@ -34,9 +34,13 @@ def _posterior(trial: Trial, case: Cases | None) -> Curve | None:
         return None
     updated = at_rho(study.cases, rho)
     # Each curve is shown as a density, so that a wrong constant does not look like a wrong update.
-    log_mass = 0.0 if trial.passed("normalization") else np.nan_to_num(trial.survey(updated).log_mass[0], posinf=0, neginf=0)
+    log_mass = (
+        0.0 if trial.passed("normalization") else np.nan_to_num(trial.survey(updated).log_mass[0], posinf=0, neginf=0)
+    )
     low, high = study.theta[0, [4, 7]]  # the middle 94%
-    first, last = (axis_of(trial.answer.model.theta).theta(end)[0, 0] for end in axis_of(trial.answer.model.theta).reach())
+    first, last = (
+        axis_of(trial.answer.model.theta).theta(end)[0, 0] for end in axis_of(trial.answer.model.theta).reach()
+    )
     low, high = max(low - (high - low) / 2, first), min(high + (high - low) / 2, last)
     theta = (low + (high - low) * (np.arange(_POINTS) + 0.5) / _POINTS)[None]
     both = np.hstack([study.theta[:, [5]], theta])

@@ -32,7 +32,9 @@ def matching(lab: Lab, log_marginal: Array) -> Edit | None:
     """The edit under which the prior has that marginal."""
     edits, rows = list(_edits(lab.cases.rho.shape[1])), np.argsort(-np.abs(lab.cases.rho).min(axis=1) % 1)[:3]
     few = lab.cases[rows]
-    found = lab.survey(joined([at_rho(few, edit.apply(few.rho)) for edit in edits])).log_marginal.reshape(len(edits), -1)
+    found = lab.survey(joined([at_rho(few, edit.apply(few.rho)) for edit in edits])).log_marginal.reshape(
+        len(edits), -1
+    )
     for edit, values in zip(edits, found, strict=True):
         if (np.abs(values - log_marginal[rows]) < 1e-6).any():
             study = lab.survey(at_rho(lab.cases, edit.apply(lab.cases.rho)))

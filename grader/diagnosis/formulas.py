@@ -58,7 +58,9 @@ def linear(target: Array, variables: Mapping[str, Array]) -> Linear | None:
             rest = rest - basis[-1] * (basis[-1] @ rest)
     if len(target) < _SPARE or np.abs(rest).max() > _EXACT:
         return None
-    weights = np.linalg.solve(basis @ np.transpose([variables[name] for name in names]), basis @ target) if names else []
+    weights = (
+        np.linalg.solve(basis @ np.transpose([variables[name] for name in names]), basis @ target) if names else []
+    )
     found = Linear({}) + Linear({name: float(_simple(w) or w) for name, w in zip(names, weights, strict=True)})
     return found if len(found.weights) <= 4 and np.allclose(found(variables), target, _EXACT, 10 * _EXACT) else None
 
@@ -106,11 +108,20 @@ def _written(factors: list[tuple[str, int]], log_constant: float) -> str:
     for name, power in factors:
         powers[name] = powers.get(name, 0) + power
     above, below = (
-        [(f"({n})" if "^" in n and abs(p) > 1 else n) + " ²³⁴"[abs(p) - 1].strip() for n, p in powers.items() if p * side > 0]
+        [
+            (f"({n})" if "^" in n and abs(p) > 1 else n) + " ²³⁴"[abs(p) - 1].strip()
+            for n, p in powers.items()
+            if p * side > 0
+        ]
         for side in (1, -1)
     )
     constant = float(np.exp(log_constant))
-    named = [(name, side) for name, value in _CONSTANTS.items() for side in (1, -1) if abs(value**side / constant - 1) < _EXACT]
+    named = [
+        (name, side)
+        for name, value in _CONSTANTS.items()
+        for side in (1, -1)
+        if abs(value**side / constant - 1) < _EXACT
+    ]
     if fraction := _simple(constant):
         above = [str(fraction.numerator)] * (fraction.numerator != 1) + above
         below = [str(fraction.denominator)] * (fraction.denominator != 1) + below

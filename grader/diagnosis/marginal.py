@@ -57,13 +57,19 @@ def of_marginal(lab: Lab, claim: Claim) -> Diagnosis | None:
     if edit := edits.matching(lab, values.log):
         return Diagnosis("marginal", f"{name} is the marginal of a different prior: yours with {edit.text}.")
     if ignored := _ignored(lab, values.log):
-        return Diagnosis("marginal", f"{name} does not depend on {listing(ignored, 'or')}, but the marginal of your prior does.")
+        return Diagnosis(
+            "marginal", f"{name} does not depend on {listing(ignored, 'or')}, but the marginal of your prior does."
+        )
     if lab.natural is not None and lab.family:
         rows = lab.family.contains(lab.natural)
         mean = lab.family.prior_law(lab.natural[rows], lab.fixed(rows)).mean
-        if np.allclose(values.log[rows], lab.trial.convention.log_likelihood(cases.x[rows], mean, cases.fixed[rows]), 0, 1e-6):
+        if np.allclose(
+            values.log[rows], lab.trial.convention.log_likelihood(cases.x[rows], mean, cases.fixed[rows]), 0, 1e-6
+        ):
             theta = lab.model.theta.symbol
-            return Diagnosis("marginal", f"{name} is the likelihood at the prior mean of {theta}. It should average over {theta}.")
+            return Diagnosis(
+                "marginal", f"{name} is the likelihood at the prior mean of {theta}. It should average over {theta}."
+            )
     return _by_ratio(lab, claim, "marginal", name)
 
 
@@ -140,7 +146,11 @@ def _of_data(lab: Lab, claim: Claim, step: Step) -> Diagnosis | None:
         return Diagnosis("h", f"Your h is off by a factor of {factor}.{should}")
     if condition := corner(lab, claim):
         return Diagnosis("h", f"Your h is wrong only when {condition}.{should}")
-    return Diagnosis("h", f"Your k and τ fit your prior, and call for h = {true}. Yours differs from that.") if true else None
+    return (
+        Diagnosis("h", f"Your k and τ fit your prior, and call for h = {true}. Yours differs from that.")
+        if true
+        else None
+    )
 
 
 def _of_idle_tau(lab: Lab) -> Diagnosis | None:
@@ -154,14 +164,20 @@ def _of_idle_tau(lab: Lab) -> Diagnosis | None:
     if not is_constant(lab.answer.evaluate("k", lab.cases).log - lab.family.log_k(lab.cases.rho, lab.fixed())):
         return None
     made, wanted = (linear(tau[:, differing[0]], lab.data) for tau in (theirs, true))
-    return Diagnosis("tau", f"Your τ adds {made or 'something else'} to {rho_name(differing[0])} where your k needs {wanted}.")
+    return Diagnosis(
+        "tau", f"Your τ adds {made or 'something else'} to {rho_name(differing[0])} where your k needs {wanted}."
+    )
 
 
 def _by_ratio(lab: Lab, claim: Claim, part: Part, subject: str) -> Diagnosis | None:
     gap = claim(lab.study).gap
     assert gap is not None
     atoms = data_atoms(lab.model, lab.variables)
-    factor = product(gap, atoms) or product(gap, lab.prior_atoms) or product(gap, atoms | lab.prior_atoms | _posterior_atoms(lab))
+    factor = (
+        product(gap, atoms)
+        or product(gap, lab.prior_atoms)
+        or product(gap, atoms | lab.prior_atoms | _posterior_atoms(lab))
+    )
     if factor:
         return Diagnosis(part, f"{subject} is the true marginal times {factor}.")
     if condition := corner(lab, claim):
@@ -169,7 +185,9 @@ def _by_ratio(lab: Lab, claim: Claim, part: Part, subject: str) -> Diagnosis | N
     for other in lab.model.conventions:
         cases = lab.trial.sample.pool.cases(8, 32, lab.claims.layout, other).single()
         if other is not lab.trial.convention and lab.trial.holds(claim, lab.trial.brief.surveyor(other)(cases)):
-            return Diagnosis(part, f"{subject} is the marginal when {other.meaning}. Here {lab.trial.convention.meaning}.")
+            return Diagnosis(
+                part, f"{subject} is the marginal when {other.meaning}. Here {lab.trial.convention.meaning}."
+            )
     return None
 
 
@@ -186,7 +204,10 @@ def _posterior_atoms(lab: Lab) -> dict[str, Array]:
 def _ignored(lab: Lab, log_values: Array) -> list[str]:
     """Inputs that change the true marginal and not the student's."""
     cases = lab.cases[:16]
-    changed = {rho_name(j): at_rho(cases, np.where(np.arange(cases.rho.shape[1]) == j, lab.cases.rho[-16:], cases.rho)) for j in range(cases.rho.shape[1])}
+    changed = {
+        rho_name(j): at_rho(cases, np.where(np.arange(cases.rho.shape[1]) == j, lab.cases.rho[-16:], cases.rho))
+        for j in range(cases.rho.shape[1])
+    }
     if lab.model.fixed and not lab.trial.convention.support:
         changed[lab.model.fixed.symbol] = replace(cases, fixed=lab.cases.fixed[-16:])
     return [

@@ -17,9 +17,13 @@ def of_obstacle(trial: Trial) -> Diagnosis | None:
     answer, model = trial.answer, trial.answer.model
     name, theta = answer.name("prior"), model.theta.symbol
     if trial.obstacle == "constant":
-        return Diagnosis("prior", f"The shape of {name} does not change with ρ, so no update could turn it into the posterior.")
+        return Diagnosis(
+            "prior", f"The shape of {name} does not change with ρ, so no update could turn it into the posterior."
+        )
     if trial.obstacle == "whole":
-        return Diagnosis("prior", f"{name} works only for whole ρ. A conjugate family has fractional ρ too: use Γ, not factorials.")
+        return Diagnosis(
+            "prior", f"{name} works only for whole ρ. A conjugate family has fractional ρ too: use Γ, not factorials."
+        )
     cases = trial.sample.pool.cases(trial.sample.tried, trial.sample.tried + 24, trial.sample.layout, trial.convention)
     values = answer.prior(np.repeat(axis_of(model.theta).scouts, len(cases), axis=0), cases)
     if values.raised.all():
@@ -28,13 +32,18 @@ def of_obstacle(trial: Trial) -> Diagnosis | None:
     other = np.log(values.numbers) if is_log else values.plain
     if np.isfinite(best_fit(other, model, trial.convention)[1][:, 0]).mean() > 0.5 and np.ptp(other, axis=1).max() > 0:
         meant = f"{model.name}_prior" if is_log else f"{model.name}_log_prior"
-        return Diagnosis("prior", f"{name} returns {'the density, not its log' if is_log else 'the log of the density'}. Name it {meant}.")
+        return Diagnosis(
+            "prior",
+            f"{name} returns {'the density, not its log' if is_log else 'the log of the density'}. Name it {meant}.",
+        )
     everywhere = {"NaN": np.isnan(values.numbers), "0": values.numbers == -np.inf, "negative": values.sign < 0}
     for what, found in everywhere.items():
         if found.all():
             return Diagnosis("prior", f"{name} is {what} at every {theta} and ρ that was tried, so it is no density.")
     if (trial.study.log_mass == np.inf).mean() > 0.9:
-        return Diagnosis("prior", f"{name} does not fall off towards an end of {theta}'s range, so its integral is infinite.")
+        return Diagnosis(
+            "prior", f"{name} does not fall off towards an end of {theta}'s range, so its integral is infinite."
+        )
     return None
 
 
@@ -44,9 +53,13 @@ def of_constant(lab: Lab) -> Diagnosis | None:
     if answer.answers("k", lab.cases) and not is_constant(log_mass):
         log_k = answer.evaluate("k", lab.cases).log
         if np.allclose(log_mass, -log_k, 0, 1e-6):
-            return Diagnosis("prior", "Your prior integrates to 1/k(ρ): it is the kernel alone, without the factor k(ρ).")
+            return Diagnosis(
+                "prior", "Your prior integrates to 1/k(ρ): it is the kernel alone, without the factor k(ρ)."
+            )
         if np.allclose(log_mass, -2 * log_k, 0, 1e-6):
-            return Diagnosis("prior", "Your prior integrates to 1/k(ρ)²: it divides the kernel by k(ρ) where it should multiply.")
+            return Diagnosis(
+                "prior", "Your prior integrates to 1/k(ρ)²: it divides the kernel by k(ρ) where it should multiply."
+            )
     law = lab.law_text()
     shape = f"Your prior has the shape of {law}, but" if law else "Your prior"
     if formula := product(log_mass, lab.prior_atoms):
@@ -78,7 +91,11 @@ def of_no_density(lab: Lab) -> Diagnosis | None:
         text = f"Your prior is {lab.law_text()} elsewhere, and that is a density at this ρ too. But {finding.failure.message}"
         return Diagnosis("prior", text + only_when(lab, lab.claims.normalization))
     condition = corner(lab, lab.claims.normalization)
-    return Diagnosis("domain", f"Your prior is no density when {condition}, and {declared} allows that.") if condition else None
+    return (
+        Diagnosis("domain", f"Your prior is no density when {condition}, and {declared} allows that.")
+        if condition
+        else None
+    )
 
 
 def of_family(lab: Lab) -> Diagnosis | None:
@@ -90,9 +107,14 @@ def of_family(lab: Lab) -> Diagnosis | None:
     if law := lab.law_text():
         return Diagnosis("prior", f"Your prior is {law}. That family is too narrow: no ρ in it gives the posterior.")
     if edge := support(lab, moving=True):
-        return Diagnosis("prior", f"{edge}, so ρ shifts where it lives. Data never move a prior's support, so it is not conjugate.")
+        return Diagnosis(
+            "prior", f"{edge}, so ρ shifts where it lives. Data never move a prior's support, so it is not conjugate."
+        )
     scouts = lab.study.scouts[np.isfinite(lab.study.scouts).all(axis=1)]
-    if len(scouts) > 10 and np.isnan(span_of(lab.model, lab.trial.convention).fit(scouts[1:] - scouts[0])[:, 0]).mean() > 0.5:
+    if (
+        len(scouts) > 10
+        and np.isnan(span_of(lab.model, lab.trial.convention).fit(scouts[1:] - scouts[0])[:, 0]).mean() > 0.5
+    ):
         return Diagnosis(
             "prior",
             f"Your prior does not depend on ρ through exp(ϑ·ρ) with this likelihood's ϑ({lab.model.theta.symbol}), "

@@ -89,7 +89,11 @@ class Truth:
             else:  # a τ is the same at every ρ, so one will do
                 anchored = at_rho(cases.single(), np.zeros_like(cases.rho) + lab.cases.rho[0])
                 increment = posterior_rho(lab, lab.survey(anchored))[0] - anchored.rho
-            rho = np.where(self.idle, otherwise(cases).numbers, cases.rho + increment) if self.idle.any() else cases.rho + increment
+            rho = (
+                np.where(self.idle, otherwise(cases).numbers, cases.rho + increment)
+                if self.idle.any()
+                else cases.rho + increment
+            )
             return Values(rho, np.ones_like(rho), np.full(len(rho), None))
 
         return step if len(formulas) == len(self.idle) or self._additive() else None

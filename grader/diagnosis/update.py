@@ -77,7 +77,9 @@ def _by_component(lab: Lab, theirs: Array, true: Array, rows: Array, truth: Trut
             return None
         added, old = made + -Linear({name: 1}), Linear({name: 1})
         if not any("ρ" in variable for variable in added.weights):
-            clauses.append(f"adds {added if added.weights else 'nothing'} to {name} where the likelihood contributes {wanted}")
+            clauses.append(
+                f"adds {added if added.weights else 'nothing'} to {name} where the likelihood contributes {wanted}"
+            )
         else:
             forgets = "" if any("ρ" in variable for variable in made.weights) else ", forgetting its old value"
             clauses.append(f"sets {name} to {made}{forgets}, where it should be {old + wanted}")
@@ -109,7 +111,9 @@ def _in_usual_parameters(lab: Lab, step: Step, subject: str) -> str | None:
     clauses = []
     for name, values in true.parameters.items():
         if not np.allclose(reached.parameters[name], values, 1e-6, 1e-9):
-            made, wanted = (linear(each - start.parameters[name], variables) for each in (reached.parameters[name], values))
+            made, wanted = (
+                linear(each - start.parameters[name], variables) for each in (reached.parameters[name], values)
+            )
             how = f"adds {made} to the {name}" if made and len(made.weights) <= 2 else f"gets the {name} wrong"
             clauses.append(how + (f", which should grow by {wanted}" if wanted else ""))
     law = lab.law_text() or f"a {true.name}"

@@ -57,7 +57,11 @@ def _from_canvas(entries: list[Entry], known_ids: Collection[str]) -> Download:
     lengths = Counter((len(each[0].user), len(each[0].attachment)) for _, each in readings if len(each) == 1)
 
     def plausibility(upload: _Upload) -> tuple[bool, int, int]:
-        return upload.user in known_ids, lengths[len(upload.user), len(upload.attachment)], min(len(upload.user), len(upload.attachment), 3)
+        return (
+            upload.user in known_ids,
+            lengths[len(upload.user), len(upload.attachment)],
+            min(len(upload.user), len(upload.attachment), 3),
+        )
 
     uploads = [(entry, max(each, key=plausibility)) for entry, each in readings if each]
     others = [entry for entry, each in readings if not each]
@@ -104,7 +108,9 @@ def _from_gradescope(entries: list[Entry]) -> Download:
             for person in submitters:
                 identifiers = [person[key] for key in (":sid", ":email") if person.get(key)]
                 name, key = person.get(":name", ""), identifiers[-1].lower() if identifiers else folder
-                student = Submission([*identifiers, folder][0], folders.get(folder, []), name, False, "gradescope", identifiers)
+                student = Submission(
+                    [*identifiers, folder][0], folders.get(folder, []), name, False, "gradescope", identifiers
+                )
                 student.notes = ["Of several submissions, the newest counts."] * (key in students)
                 students[key] = student
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:

@@ -104,7 +104,9 @@ def _within_limits(entries: Iterator[Entry]) -> list[Entry]:
     for count, entry in enumerate(entries, 1):
         size += entry.size
         if count > MAX_FILES or size > MAX_BYTES:
-            raise RefusedError(f"The submission unpacks to more than {plural(MAX_FILES, 'file')} or {MAX_BYTES >> 20} MB.")
+            raise RefusedError(
+                f"The submission unpacks to more than {plural(MAX_FILES, 'file')} or {MAX_BYTES >> 20} MB."
+            )
         if len(entry.name.encode()) > 5 * _MAX_NAME or max(len(part.encode()) for part in entry.parts) > 255:
             raise RefusedError(f"The name {entry.name[:_MAX_NAME]}… is too long.")
         kept += [entry] * (kind(entry.name) != "zip")

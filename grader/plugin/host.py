@@ -108,14 +108,23 @@ class Host:
     def _declared(self, family: str, what: str) -> list[Any]:
         """The declaration, if any. One in a file whose prior has been replaced goes with that prior."""
         priors = [
-            next((value for name in names_of(family, "prior") for value in self._values(name, [space]) if not _is_stub(value)), None)
+            next(
+                (
+                    value
+                    for name in names_of(family, "prior")
+                    for value in self._values(name, [space])
+                    if not _is_stub(value)
+                ),
+                None,
+            )
             for space in self.namespaces
         ]
         latest = next((self._where(prior) for prior in reversed(priors) if prior is not None), None)
         current = [
             space
             for space, prior in zip(self.namespaces, priors, strict=True)
-            if (where := self._where(prior)) in (None, latest) or where["file"] != self.files.get(space.get("__file__", ""))
+            if (where := self._where(prior)) in (None, latest)
+            or where["file"] != self.files.get(space.get("__file__", ""))
         ]
         return self._values(f"{family.upper()}_{what}", current)[:1]
 
@@ -300,7 +309,9 @@ def _wants_fixed(function: Callable[..., Any], others: int) -> bool | None:
 def _code(function: Any) -> Any:
     """The code of the function that the student wrote, under any partial, decorator or callable object."""
     for _ in range(10):
-        inner = function.func if isinstance(function, partial) else inspect.getattr_static(function, "__wrapped__", None)
+        inner = (
+            function.func if isinstance(function, partial) else inspect.getattr_static(function, "__wrapped__", None)
+        )
         if inner is None:
             break
         function = inner
