@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from grader.edition import IS_KIT, KIT_ASSIGNMENT
 from grader.errors import GraderError
@@ -79,6 +80,15 @@ class Assignment(Struct, frozen=True, forbid_unknown_fields=True):
         if feedback is not None:
             settings["feedback"] = feedback
         return _validated(settings)
+
+    def marks_like(self, other: "Assignment") -> bool:
+        """Whether the two differ only in what cannot make one student's mark unfair beside another's."""
+        return replace(self, title=other.title, feedback=other.feedback, limits=other.limits) == other
+
+    def with_files_in(self, folder: str) -> "Assignment":
+        """For a copy that takes the family files with it."""
+        moved = [f"{folder}/{Path(entry).name}" if entry.endswith(".py") else entry for entry in self.families]
+        return replace(self, families=tuple(moved))
 
     @property
     def models(self) -> list[Model]:

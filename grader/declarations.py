@@ -1,5 +1,6 @@
 """What a submission declares and defines, and what is worth telling the student about that."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import cast
@@ -75,9 +76,14 @@ def near_misses(contents: Contents, model: Model, families: Sequence[str], part:
             close = get_close_matches(_squash(name), squashed, 1, 0.8) or get_close_matches(
                 "".join(words[::-1]), squashed, 1, 0.8
             )
-            other_prefix = words[-1] == part and name[0].lower() == model.name[0] and len(words) > 1
+            other_prefix = words[-1] == part and len(words) > 1 and _abbreviates(words[0], model)
             if (close and squashed[close[0]] == part) or (not close and other_prefix) or name == part:
                 yield name
+
+
+def _abbreviates(word: str, model: Model) -> bool:
+    """As nb and negbinom do Negative Binomial."""
+    return bool(word and re.match(".*".join(map(re.escape, word)), model.title.lower()))
 
 
 def _squash(name: str) -> str:

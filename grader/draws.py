@@ -7,16 +7,21 @@ from functools import partial
 from grader.assignment import Assignment
 from grader.edition import IS_KIT
 from grader.model import Model, Quantity
-from grader.results import Draws
+from grader.results import Draws, Results
 
 COMPONENTS = 3  # of ρ in one draw; a longer ρ borrows from other draws
 OBSERVATIONS = 3
 
 
-def draw_all(assignment: Assignment, seed: int, stored: dict[str, Draws] | None = None) -> dict[str, Draws]:
-    """Draws for each family. Stored ones are kept, since a seed means something else to another Hypothesis."""
-    kept = {name: draws for name, draws in (stored or {}).items() if len(draws.rho) == assignment.cases}
-    return {model.name: kept.get(model.name) or draw(model, assignment.cases, seed) for model in assignment.models}
+def begin(assignment: Assignment, seed: int | None = None, earlier: Results | None = None) -> Results:
+    """A run with its draws, and no students yet.
+
+    Under an earlier run's seed its draws are kept, since a seed means something else to another Hypothesis.
+    """
+    seed = seed if seed is not None else earlier.seed if earlier else 0
+    stored = earlier.draws if earlier and (earlier.seed, earlier.assignment.cases) == (seed, assignment.cases) else {}
+    draws = {model.name: stored.get(model.name) or draw(model, assignment.cases, seed) for model in assignment.models}
+    return Results(seed=seed, assignment=assignment, students=[], draws=draws)
 
 
 def draw(model: Model, count: int, seed: int) -> Draws:

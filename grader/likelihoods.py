@@ -34,6 +34,7 @@ BINOMIAL = Model(
         Convention(
             lambda x, p, n: _sequences(x, n - x, p, _log_choose(n, x)),
             r"\binom{n}{x} p^x (1-p)^{n-x}",
+            plain="C(n, x)·p^x·(1−p)^(n−x)",
             support=lambda n: (0, n),
         ),
     ),
@@ -60,6 +61,7 @@ NORMAL = Model(
         Convention(
             lambda x, mu, sigma: -(((x - mu) / sigma) ** 2 + np.log(2 * pi * sigma**2)) / 2,
             r"\frac{1}{\sqrt{2\pi\sigma^2}} \exp\left(-\frac{(x-\mu)^2}{2\sigma^2}\right)",
+            plain="exp(−(x−μ)²/(2σ²)) / √(2πσ²)",
         ),
     ),
 )
@@ -74,12 +76,14 @@ NEGBIN = Model(
         Convention(
             lambda x, p, r: _sequences(r, x, p, _log_choose(x + r - 1, x)),
             r"\binom{x+r-1}{x} p^r (1-p)^x",
+            plain="C(x+r−1, x)·p^r·(1−p)^x",
             name="failures",
             meaning="x counts the failures before the r-th success",
         ),
         Convention(
             lambda x, p, r: _sequences(r, x - r, p, _log_choose(x - 1, r - 1)),
             r"\binom{x-1}{r-1} p^r (1-p)^{x-r}",
+            plain="C(x−1, r−1)·p^r·(1−p)^(x−r)",
             name="trials",
             meaning="x counts the trials up to the r-th success",
             support=lambda r: (r, inf),
@@ -87,6 +91,7 @@ NEGBIN = Model(
         Convention(
             lambda x, p, r: _sequences(x, r, p, _log_choose(x + r - 1, x)),
             r"\binom{x+r-1}{x} p^x (1-p)^r",
+            plain="C(x+r−1, x)·p^x·(1−p)^r",
             name="successes",
             meaning="x counts the successes before the r-th failure",
         ),
@@ -103,12 +108,14 @@ GAMMA = Model(
         Convention(
             _gamma,
             r"\frac{\beta^\alpha x^{\alpha-1} e^{-\beta x}}{\Gamma(\alpha)}",
+            plain="β^α·x^(α−1)·exp(−βx) / Γ(α)",
             name="rate",
             meaning="β is the rate",
         ),
         Convention(
             lambda x, beta, alpha: _gamma(x, 1 / beta, alpha),
             r"\frac{x^{\alpha-1} e^{-x/\beta}}{\beta^\alpha\,\Gamma(\alpha)}",
+            plain="x^(α−1)·exp(−x/β) / (β^α·Γ(α))",
             name="scale",
             meaning="β is the scale",
         ),

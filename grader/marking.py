@@ -1,6 +1,8 @@
 """One submission in, one student's result out."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,29 +14,32 @@ from grader.checks.survey import SecondOpinion
 from grader.checks.trial import Brief, Trial, best_trial
 from grader.edition import IS_KIT
 from grader.errors import RefusedError
+from grader.intake.notebook import running_cells
 from grader.intake.reading import read
 from grader.intake.submission import Submission
 from grader.model import Convention, Model
 from grader.plugin.answer import Answer
 from grader.plugin.host import describe
 from grader.plugin.launch import Launcher
-from grader.plugin.session import Isolated, Session
-from grader.results import Check, Draws, FamilyResult, Location, Student
+from grader.plugin.session import InProcess, Isolated, Session
+from grader.results import Check, FamilyResult, Location, Results, Student
 
 
 class Marker:
-    def __init__(self, assignment: Assignment, draws: dict[str, Draws], *, plots: bool = True) -> None:
-        self.assignment, self.plots = assignment, plots
-        self.pools = {model.name: Pool(model, draws[model.name]) for model in assignment.models}
+    def __init__(self, run: Results, *, plots: bool = True) -> None:
+        self.assignment, self.plots = run.assignment, plots
+        self.pools = {model.name: Pool(model, run.draws[model.name]) for model in run.assignment.models}
+
+    def mark_namespace(self, namespace: Mapping[str, Any]) -> Student:
+        """Functions that already live in this process."""
+        cells = running_cells(namespace)
+        student = Student("your answers", None, self.assignment.max_score, sources=list(cells.values()))
+        names = {path: source.name for path, source in cells.items()}
+        self._examine(InProcess(dict(namespace), list(self.pools), names), student, [])
+        return student
 
     def mark(self, submission: Submission, launcher: Launcher) -> Student:
-        student = Student(submission.id, None, self.assignment.max_score, name=submission.name, late=submission.late)
-        student.platform, student.identifiers, student.folder = (
-            submission.platform,
-            submission.identifiers,
-            submission.folder,
-        )
-        student.notes, student.review = list(submission.notes), list(submission.review)
+        student = submission.unmarked(self.assignment.max_score)
         try:
             files = read(submission, list(self.pools))
             student.sources, student.sha256 = files.sources, files.sha256
@@ -43,20 +48,20 @@ class Marker:
             if not files.sources:
                 raise RefusedError(" ".join(files.problems))
             with Isolated(launcher, files.sources, files.data, list(self.pools), self.assignment.limits) as session:
-                self.examine(session, student, files.problems)
+                self._examine(session, student, files.problems)
         except RefusedError as error:
             student.problem, student.score = str(error), 0.0
             student.review.append(student.problem)
             points = self.assignment.points
             student.checks = [Check(name, c, "missing", 0, points.of(c)) for name in self.pools for c in CHECKS]
         except Exception as error:  # our fault, so no mark at all, and the class goes on
-            student.score = None
+            student.score, student.checks, student.families = None, [], []
             student.review.append(f"The grader itself failed on this submission: {describe(error)}")
         student.automatic = student.score
         return student
 
     @np.errstate(all="ignore")
-    def examine(self, session: Session, student: Student, problems: list[str]) -> None:
+    def _examine(self, session: Session, student: Student, problems: list[str]) -> None:
         """Fills in the student's checks and score. `problems` are files that were no use."""
         problems = problems + _note_skipped(session, student)
         trials = [self._try(session, model, student) for model in self.assignment.models]

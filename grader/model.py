@@ -49,6 +49,7 @@ class Convention:
     latex: str
     name: str = ""
     meaning: str = ""
+    plain: str = ""  # the formula for a file that cannot show LaTeX
     # The least and greatest x for a given fixed value, where that matters.
     support: Callable[[Array], tuple[Array | float, Array | float]] | None = None
 

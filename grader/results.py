@@ -1,5 +1,6 @@
 """The one result type. It feeds the terminal, JSON, HTML, pytest and Gradescope."""
 
+from bisect import bisect_right
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -26,9 +27,10 @@ class Source(Struct, frozen=True):
     text: str
     cells: tuple[int, ...] = ()
 
-    def position(self, line: int) -> str:
-        cell = sum(start <= line for start in self.cells)
-        return f"cell {cell}, line {line - self.cells[cell - 1] + 1}" if cell else f"line {line}"
+    def within_cell(self, line: int) -> tuple[int, int]:
+        """The cell, or 0 in a plain file, and the line within it."""
+        cell = bisect_right(self.cells, line)
+        return cell, line - self.cells[cell - 1] + 1 if cell else line
 
 
 class Location(Struct, frozen=True):
@@ -132,8 +134,14 @@ class Student(Struct):
         return round(sum(check.points for check in self.checks), 6)
 
     def place(self, where: Location) -> str:
-        source = next((source for source in self.sources if source.name == where.file), Source(where.file, ""))
-        return f"{where.file}, {source.position(where.line)}"
+        cell, line = self._source(where).within_cell(where.line)
+        return f"{where.file}, {f'cell {cell}, ' if cell else ''}line {line}"
+
+    def line(self, where: Location) -> str:
+        return "".join(self._source(where).text.split("\n")[where.line - 1 : where.line]).strip()[:120]
+
+    def _source(self, where: Location) -> Source:
+        return next((source for source in self.sources if source.name == where.file), Source(where.file, ""))
 
     def revealed(self, level: Feedback) -> "Student":
         """What the student may see at that level of feedback."""
@@ -189,6 +197,10 @@ class Results(Struct, kw_only=True):
 
 class _Header(Struct):
     format: int
+
+
+def report_name(student_id: str) -> str:
+    return f"reports/{student_id}.html"
 
 
 def to_json(value: Struct) -> bytes:

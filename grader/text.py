@@ -10,8 +10,11 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def decode(data: bytes) -> str:
+    import logging
+
     from bs4.dammit import UnicodeDammit  # slow to import
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it would warn of each file that is not text
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

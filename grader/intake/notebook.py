@@ -1,6 +1,9 @@
 """A notebook's code cells as one Python source."""
 
+import inspect
+import linecache
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -38,6 +41,16 @@ def joined_cells(name: str, cells: list[str]) -> Source:
         starts.append(len(lines) + 1)
         lines += _python(re.sub("\r\n?", "\n", cell)).rstrip("\n").split("\n")
     return Source(name, "\n".join(lines), tuple(starts))
+
+
+def running_cells(namespace: Mapping[str, Any]) -> dict[str, Source]:
+    """The cells in which a live notebook defined its functions, by the file name that Python gave each."""
+    cells: dict[str, Source] = {}
+    for name, value in list(namespace.items()):
+        if inspect.isfunction(value) and value.__globals__ is namespace:
+            path = value.__code__.co_filename
+            cells.setdefault(path, Source(f"the cell with {name}", "".join(linecache.getlines(path))))
+    return cells
 
 
 def _python(cell: str) -> str:

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.errors import GraderError
+from grader.errors import GraderError, RefusedError
 from grader.intake.tree import Entry, in_folder, one_file
+from grader.results import Student
 
+_GLIMPSE = 1 << 20
 # Browsers and editors like to add an ending of their own.
 _KIND = re.compile(r"\.(py|ipynb|zip)(\.txt|\.json)?$", re.IGNORECASE)
 
@@ -32,6 +34,20 @@ class Submission:
             return cls(stem(path.name), [one_file(path)])
         except OSError as error:
             raise GraderError(f"cannot read {path}: {error.strerror}") from error
+
+    def unmarked(self, max_score: float) -> Student:
+        student = Student(self.id, None, max_score, review=list(self.review), notes=list(self.notes))
+        student.name, student.late, student.platform = self.name, self.late, self.platform
+        student.identifiers, student.folder = self.identifiers, self.folder
+        return student
+
+    def glimpse(self) -> list[str]:
+        """Enough of the code to see which libraries it will want."""
+        small = [e for e in self.entries if kind(e.name) in ("py", "ipynb") and not e.flaw and e.size < _GLIMPSE]
+        try:
+            return [entry.read().decode("latin-1") for entry in small[:10]]
+        except RefusedError:  # reported when the submission is read
+            return []
 
 
 def kind(name: str) -> str | None:

@@ -8,6 +8,7 @@ import errno
 import fcntl
 import os
 import resource
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ import landlockpy
 from landlockpy import AccessFS, Ruleset
 
 from grader.plugin.wire import Load
+from grader.plugin.zygote import PR_SET_PDEATHSIG
 
 NOBODY = 65534
 MAX_OPEN_FILES = 64
@@ -102,6 +104,9 @@ class Sandbox:
             os.setgroups([])
             os.setgid(NOBODY)
             os.setuid(NOBODY)
+            self._control(PR_SET_PDEATHSIG, signal.SIGKILL)  # a change of user clears it
+            for library in filter(None, [os.__file__, sys.modules["numpy"].__file__]):
+                Path(library).open("rb").close()  # a Python that nobody cannot read is our fault, not the student's
         self._control(_PR_SET_NO_NEW_PRIVS, 1)
         if self.program:
             program = _Program(len(self.program) // 8, self.program)

@@ -19,7 +19,7 @@ from typing import Any
 from grader.plugin import worker
 from grader.plugin.wire import Load
 
-_PR_SET_PDEATHSIG = 1
+PR_SET_PDEATHSIG = 1
 
 
 def main(descriptor: int, scratch: str, policy: dict[str, Any] | None) -> None:
@@ -46,7 +46,7 @@ def main(descriptor: int, scratch: str, policy: dict[str, Any] | None) -> None:
             for channel in channels:
                 if os.fork() == 0:
                     control.close()
-                    prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                    prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
                     _serve(channel, confine)
                 os.close(channel)
     finally:

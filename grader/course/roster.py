@@ -1,0 +1,197 @@
+"""The instructor's list of students: who is who, and the file that carries marks back to where the list came from."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.course.tables import Index, Table, label, read_table, to_csv, to_number
+from grader.errors import GraderError
+from grader.intake.submission import Submission
+from grader.results import Student
+from grader.text import listing
+
+_ID = ("id", "studentid", "sid", "idnumber", "studentnumber", "userid", "username")
+_EMAIL = ("email", "emailaddress")
+_NAME = ("name", "fullname", "student", "studentname")
+
+
+class Roster:
+    """A plain table of id, name and email. It gets a column of marks added."""
+
+    platform = ""
+    keys: Sequence[str] = (*_ID, *_EMAIL)  # the columns that identify a student; the platform's own comes first
+
+    def __init__(self, table: Table, column: str | None) -> None:
+        self.table, self.rows = table, list(table.rows)
+        self.matched: dict[str, int] = {}
+        self.claimed: set[int] = set()
+        self.notices: list[str] = []
+        self.target = self._target(column)
+        self.kept = list(range(len(table.header)))
+
+    @property
+    def ids(self) -> set[str]:
+        return {self.table.cell(row, *self.keys) for row in self.rows}
+
+    @property
+    def absent(self) -> list[str]:
+        return [self._describe(row) for row in self.rows if row not in self.claimed and not self._excused(row)]
+
+    def match(self, people: Sequence[Submission | Student]) -> None:
+        """Pairs people with rows by an id, an email or a whole name, and only where that is one to one."""
+        cell = self.table.cell
+        own = Index((cell(row, self.keys[0]), row) for row in self.rows)
+        keys = [(cell(row, key), row) for row in self.rows for key in self.keys]
+        by_key = Index(keys)
+        by_login = Index((key.partition("@")[0], row) for key, row in keys if "@" in key)
+        by_name = Index((_words(self._name(row)), row) for row in self.rows)
+        found: dict[str, list[int]] = {}
+        for person in people:
+            known = person.identifiers or [person.id]
+            tries = [(by_key, known), (by_login, known), (by_name, [_words(person.name or known[0])])]
+            if person.platform and person.platform == self.platform:
+                tries = [(own, known)]
+            hits = (sorted({row for key in wanted for row in index[key]}) for index, wanted in tries)
+            found[person.id] = next(filter(None, hits), [])
+        claims = Counter(row for rows in found.values() for row in rows if len(rows) == 1)
+        self.claimed = set(claims)
+        for person in people:
+            rows = found[person.id]
+            if len(rows) == 1 and claims[rows[0]] == 1:
+                self.matched[person.id] = rows[0]
+                person.name = self._name(rows[0]) or person.name
+                person.late |= bool(re.search(r"\blate\b", cell(rows[0], "status")))
+                continue
+            why = f"matches {listing(map(self._describe, rows))}" if rows else "matches no row of the roster"
+            why += ", as another submission does" * (len(rows) == 1)
+            self.notices.append(f"{person.id} {why}, so its mark is not in upload.csv.")
+
+    def upload(self, students: Sequence[Student]) -> bytes:
+        """A cell for which we have no mark stays as it came."""
+        rows = {number: list(row) for number, row in self.table.rows.items()}
+        for row in rows.values():
+            row[self.target] = _pointed(row[self.target])
+        for student in students:
+            if (row := self.matched.get(student.id)) is None:
+                continue
+            if self._excused(row):
+                self.notices.append(f"{self._describe(row)} handed in work but is excused, and stays so.")
+            elif student.score is None:
+                self.notices.append(f"{student.id} has no mark yet, so none is in upload.csv.")
+            else:
+                most = self._maximum(row) or student.max_score
+                rows[row][self.target] = f"{min(round(student.score * most / student.max_score, 2), most):.10g}"
+        return to_csv([row[column] for column in self.kept] for row in self._lines(rows))
+
+    def _lines(self, rows: dict[int, list[str]]) -> list[list[str]]:
+        return [self.table.header, *rows.values()]
+
+    def _target(self, column: str | None) -> int:
+        if self.table.column(label(column or "score")) is None:
+            self.table.header.append(column or "score")
+            for row in self.table.rows.values():
+                row.append("")
+        target = self.table.column(label(column or "score"))
+        assert target is not None
+        return target
+
+    def _maximum(self, row: int) -> float | None:
+        return None
+
+    def _stated(self, cell: str, what: str) -> float:
+        most = to_number(cell)
+        if not most or most < 0:
+            raise GraderError(f"{self.table.path}: {what} is {cell!r}, and marks cannot be scaled to that")
+        return most
+
+    def _excused(self, row: int) -> bool:
+        return self.table.rows[row][self.target].casefold() in ("ex", "excused")
+
+    def _name(self, row: int) -> str:
+        cell = self.table.cell
+        return cell(row, *_NAME) or f"{cell(row, 'firstname')} {cell(row, 'lastname', 'surname')}".strip()
+
+    def _describe(self, row: int) -> str:
+        name, key = self._name(row), self.table.cell(row, *self.keys)
+        return f"{name} ({key})" if name and key else name or key
+
+
+class Canvas(Roster):
+    """Only the columns that name students and the one assignment go back, so no other mark can change."""
+
+    platform, keys = "canvas", ("id", "sisuserid", "sisloginid", "integrationid")
+
+    def __init__(self, table: Table, column: str | None) -> None:
+        super().__init__(table, column)
+        self.kept = [*range(self._first_assignment()), self.target]
+        self.possible = next((n for n, row in table.rows.items() if label(row[0]) == "pointspossible"), None)
+        self.rows = [n for n in table.rows if table.cell(n, "id")]
+        self.rows = [n for n in self.rows if _words(self._name(n)) != "student test"]
+        self._maximum(0)
+
+    def _first_assignment(self) -> int:
+        return (self.table.column("section") or 0) + 1
+
+    def _target(self, column: str | None) -> int:
+        header = self.table.header
+        titles = {i: re.fullmatch(r"(.*) \((\d+)\)", header[i]) for i in range(self._first_assignment(), len(header))}
+        names = {i: {label(name) for name in (match[0], *match.groups())} for i, match in titles.items() if match}
+        chosen = [i for i in names if column is None or label(column) in names[i]]
+        if len(chosen) == 1:
+            return chosen[0]
+        if not names:
+            raise GraderError(f"{self.table.path} has no assignment's column. Create the assignment, and export again")
+        choices = listing((repr(header[i]) for i in chosen or names), "or")
+        raise GraderError(f"{self.table.path}: say which column to fill, with --column: {choices}")
+
+    def _maximum(self, row: int) -> float | None:
+        if self.possible is None:
+            raise GraderError(f"{self.table.path} has no Points Possible row, so marks cannot be scaled")
+        return self._stated(self.table.rows[self.possible][self.target], "Points Possible")
+
+    def _lines(self, rows: dict[int, list[str]]) -> list[list[str]]:
+        assert self.possible
+        rows[self.possible][0] = "    Points Possible"
+        return super()._lines(rows)
+
+
+class Moodle(Roster):
+    """The grading worksheet, whose Grade column is filled."""
+
+    platform, keys = "moodle", ("identifier", "emailaddress", "idnumber", "username")
+
+    def __init__(self, table: Table, column: str | None) -> None:
+        super().__init__(table, column)
+        most = table.column("maximumgrade")
+        if most is None or table.column("lastmodifiedgrade") is None:
+            raise GraderError(f"{table.path} lacks Maximum grade or Last modified (grade), which Moodle's import needs")
+        for row in self.rows:
+            self._maximum(row)
+            table.rows[row][most] = _pointed(table.rows[row][most])
+            if label(table.cell(row, "gradecanbechanged")) == "no":
+                self.notices.append(f"The grade of {self._describe(row)} is locked, so Moodle will not change it.")
+
+    def _target(self, column: str | None) -> int:
+        return super()._target("Grade")
+
+    def _maximum(self, row: int) -> float | None:
+        return self._stated(self.table.cell(row, "maximumgrade"), f"the Maximum grade in row {row}")
+
+
+def read_roster(path: Path, column: str | None) -> Roster:
+    table = read_table(path, lambda labels: labels & {*_ID, *_EMAIL, "identifier"}, "an id or an email column")
+    labels = set(map(label, table.header))
+    if {"identifier", "grade"} <= labels:
+        return Moodle(table, column)
+    exported = any(label(row[0]) == "pointspossible" for row in table.rows.values()) or "sisloginid" in labels
+    return (Canvas if exported and {"id", "section"} <= labels else Roster)(table, column)
+
+
+def _words(name: str) -> str:
+    """The same for "Doe, Jane" and "jane_doe"."""
+    return " ".join(sorted(re.findall(r"[^\W_]+", name.casefold())))
+
+
+def _pointed(cell: str) -> str:
+    return cell if to_number(cell) is None else cell.replace(",", ".")

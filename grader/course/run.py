@@ -1,0 +1,152 @@
+"""One run of `grade`, in order: find the students, read the instructor's tables, mark, and write."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.course import output, overrides
+from grader.course.judges import Bench
+from grader.course.roster import Roster, read_roster
+from grader.draws import begin
+from grader.errors import GraderError
+from grader.intake.classlist import find_submissions
+from grader.intake.submission import Submission
+from grader.results import Adjustment, Results, Student, report_name, to_json
+from grader.text import listing
+
+_GLIMPSED = 30  # submissions looked at to see which libraries the class uses
+
+
+class Run:
+    def __init__(
+        self,
+        out: Path | None,
+        assignment: Assignment | None,
+        seed: int | None,
+        only: Sequence[str] = (),
+        earlier: Results | None = None,
+    ) -> None:
+        """The earlier run, by default the one in `out`, lends its seed, draws, roster and overrides."""
+        if not earlier and out and (out / "results.json").exists():
+            earlier = Results.load(out / "results.json")
+        if only and not earlier:
+            raise GraderError("--only regrades into an earlier run, and --out holds none")
+        if only and earlier:
+            assignment = assignment or earlier.assignment
+            if not assignment.marks_like(earlier.assignment) or seed not in (None, earlier.seed):
+                raise GraderError("--only must keep the earlier run's assignment and seed. To change them, regrade all")
+        self.out, self.seed, self.only, self.earlier = out, seed, only, earlier
+        self.assignment = assignment or Assignment.load()
+
+    def grade(
+        self,
+        paths: Sequence[Path],
+        bench: Bench,
+        roster: str | Path | None = None,
+        column: str | None = None,
+        manual: str | Path | None = None,
+        skip: Sequence[Path] = (),
+    ) -> Results:
+        """`manual` is the table of overrides. What is in `skip` is nobody's submission."""
+        out, earlier, assignment = self.out, self.earlier, self.assignment
+        if earlier:
+            roster, manual = roster or earlier.roster, manual or earlier.overrides
+            column = column or (earlier.column if roster and str(Path(roster).resolve()) == earlier.roster else None)
+        private = [Path(path).resolve() for path in (out, roster, manual, *skip, *assignment.family_files) if path]
+        with bench.launcher([*paths, *private]) as workers:
+            table = read_roster(Path(roster), column) if roster else None
+            submissions, notices = find_submissions(paths, private, table.ids if table else ())
+            workers.warm_up(code for each in submissions[:_GLIMPSED] for code in each.glimpse())
+            people = self._regraded(submissions) if self.only else submissions
+            if table:
+                table.match(people)
+            adjustments = self._adjustments(manual, people)
+            if out:
+                output.reserve(out, _names(people, table), earlier.files if earlier else ())
+
+            from grader.course.desk import Desk  # its imports run beside the workers'
+
+            results = begin(assignment, self.seed, earlier)
+            desk = Desk(results, workers, adjustments, out)
+            marked = bench.map(desk.mark, people, desk.give_up)
+        results.students = [student for student, _ in marked]
+        results.roster, results.overrides = (str(Path(path).resolve()) if path else None for path in (roster, manual))
+        results.column, results.files = column, _names(people, table)
+        upload = table.upload(results.students) if table else None
+        results.notices = [*notices, *self._left_out(results), *(table.notices if table else ())]
+        results.absent = table.absent if table else []
+        if out:
+            stale = set(earlier.files if earlier else ()) - set(results.files)
+            output.publish(out, self._files(out, results, [page for _, page in marked], upload), stale)
+        return results
+
+    def _regraded(self, submissions: list[Submission]) -> Sequence[Submission | Student]:
+        """The earlier run's students, with a submission in place of each one to be regraded."""
+        assert self.earlier
+        people: dict[str, Submission | Student] = {student.id: student for student in self.earlier.students}
+        found = {submission.id: submission for submission in submissions}
+        for wanted in self.only:
+            old, new = people.get(wanted), found.get(wanted)
+            if old and not new and len(self.only) == len(submissions) == 1 and submissions[0].id not in people:
+                new = submissions[0]  # a file sent on its own, under whatever name
+            if not new:
+                raise GraderError(f"--only: there is no submission with the id {wanted!r}. Ids are in gradebook.csv")
+            if old and not new.platform:
+                new.id, new.name, new.late = old.id, old.name, old.late
+                new.platform, new.identifiers, new.folder = old.platform, old.identifiers, old.folder
+            people[wanted] = new
+        return sorted(people.values(), key=lambda person: person.id.casefold())
+
+    def _adjustments(
+        self, manual: str | Path | None, people: Sequence[Submission | Student]
+    ) -> dict[str, list[Adjustment]]:
+        usual = self.out / overrides.NAME if self.out else None
+        found = overrides.read_overrides(usual, people, self.assignment) if usual and usual.exists() else {}
+        if not manual or (usual and usual.resolve() == Path(manual).resolve()):
+            return found
+        if found:
+            raise GraderError(f"both {usual} and {manual} hold overrides. Keep them in one")
+        return overrides.read_overrides(Path(manual), people, self.assignment)
+
+    def _left_out(self, results: Results) -> list[str]:
+        now = {student.id for student in results.students}
+        gone = [student.id for student in (self.earlier.students if self.earlier else ()) if student.id not in now]
+        shown = [*gone[:10], f"{len(gone) - 10} more"] if len(gone) > 10 else gone
+        return [f"The earlier run also had {listing(shown)}. This one does not."] if gone else []
+
+    def _files(
+        self, out: Path, results: Results, pages: list[bytes], upload: bytes | None
+    ) -> Iterator[tuple[str, bytes]]:
+        from grader.course.gradebook import gradebook
+        from grader.report.pages import class_page
+
+        yield "results.json", to_json(results)  # first, since it says which files are ours
+        yield "gradebook.csv", gradebook(results)
+        yield "index.html", class_page(results)
+        for student, page in zip(results.students, pages, strict=True):
+            yield report_name(student.id), zlib.decompress(page)
+        if upload:
+            yield "upload.csv", upload
+        if "feedback.zip" in results.files:
+            yield "feedback.zip", _moodle_feedback(results.students, pages)
+        if not results.overrides and not (out / overrides.NAME).exists():
+            yield overrides.NAME, overrides.BLANK
+
+
+def _names(people: Sequence[Submission | Student], roster: Roster | None) -> list[str]:
+    """The files that a run writes and a later one may replace."""
+    optional = ["upload.csv"] * bool(roster) + ["feedback.zip"] * any(person.folder for person in people)
+    return ["results.json", "gradebook.csv", "index.html", *optional, *(report_name(person.id) for person in people)]
+
+
+def _moodle_feedback(students: Sequence[Student], pages: Sequence[bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for student, page in zip(students, pages, strict=True):
+            if student.folder:
+                member = zipfile.ZipInfo(f"{student.folder}/report.html")
+                archive.writestr(member, zlib.decompress(page), zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Gradescope runs this once, as root, to build the image. The system's own Python is left as it is.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+for root in "${here%/*}" "$here" /autograder; do [ -f "$root/source/run.json" ] && break; done
+
+if ! python3 -c 'import ensurepip' 2>/dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y python3-venv libseccomp2
+fi
+umask 022
+python3 -m venv "$root/venv"
+"$root/venv/bin/python" -m pip install --quiet --no-cache-dir --requirement "$root/source/requirements.txt"

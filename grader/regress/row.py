@@ -1,0 +1,10 @@
+"""One line of what `grader regress` prints."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    holds: bool
+    text: str
+    details: Sequence[str] = ()

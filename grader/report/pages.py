@@ -1,0 +1,96 @@
+"""The HTML pages: a report for each student, and one page for the class. Each is one file that needs no network."""
+
+from base64 import b64encode
+from functools import cache, lru_cache
+from hashlib import sha256
+from itertools import starmap
+from statistics import mean, median
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from latex2mathml.converter import convert
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+from pygments.lexers.special import TextLexer
+
+from grader import __version__, oracle
+from grader.assignment import Assignment
+from grader.model import Model
+from grader.report import overview, plots, story, working
+from grader.results import FamilyResult, Results, Student, report_name
+from grader.text import plural, printable
+
+_MAX_COLOURED = 100_000  # characters; colouring more would take seconds
+_FORMATTER = HtmlFormatter(nowrap=True)
+_PYTHON, _TEXT = PythonLexer(stripnl=False), TextLexer(stripnl=False)
+
+
+def student_page(student: Student, assignment: Assignment) -> bytes:
+    def solution(family: FamilyResult, model: Model) -> list[str]:
+        closed = oracle.family_of(assignment, model, model.convention(family.convention))
+        return list(closed.solution) if closed and assignment.feedback == "full" else []
+
+    student = student.revealed(assignment.feedback)
+    causes = story.causes(student, assignment)
+    marked = {(check.where.file, check.where.line) for check in student.checks if check.where}
+    return _render(
+        "student.html", student=student, assignment=assignment, causes=causes, marked=marked, solution=solution
+    )
+
+
+def class_page(results: Results) -> bytes:
+    scores = [student.score for student in results.students if student.score is not None]
+    script = _environment().get_template("class.js").render()
+    return _render(
+        "class.html",
+        results=results,
+        mean=mean(scores or [0]),
+        median=median(scores or [0]),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),  # the page may run this script and no other
+    )
+
+
+def prepare() -> None:
+    """Compiles the student's template, so that processes forked afterwards need not."""
+    for name in ("student.html", "page.html", "parts.html", "style.css"):
+        _environment().get_template(name)
+
+
+def _render(template: str, **values: object) -> bytes:
+    return printable(_environment().get_template(template).render(values)).encode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("grader.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(story=story, working=working, plots=plots, overview=overview, version=__version__)
+    environment.filters.update(
+        math=_math,
+        code_lines=_code_lines,
+        g=lambda value: f"{value:g}",
+        plural=plural,
+        link=lambda student: quote(report_name(student.id)),
+        trace=lambda points, form: "".join(starmap(form.format, points)),
+    )
+    return environment
+
+
+@lru_cache(maxsize=1024)
+def _math(latex: str) -> Markup:
+    """Only our own LaTeX and numbers come here, and never a student's text."""
+    return Markup(convert(latex, display="block"))
+
+
+def _code_lines(text: str) -> list[Markup]:
+    lexer = _PYTHON if len(text) <= _MAX_COLOURED else _TEXT
+    return [Markup(line) for line in highlight(text, lexer, _FORMATTER).removesuffix("\n").split("\n")]
