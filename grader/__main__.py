@@ -1,5 +1,5 @@
 import sys
 
-from grader.cli import main
+from grader.cli import program
 
-sys.exit(main())
+sys.exit(program())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.assignment import Assignment
-from grader.draws import begin
+from grader.draws import drawing
 from grader.edition import IS_KIT
 from grader.errors import GraderError
 from grader.intake.submission import Submission
@@ -23,17 +23,18 @@ def check(answer: str | Path | Mapping[str, Any], assignment: Assignment | None 
     A mapping from names to functions, such as `globals()`, runs in this process.
     """
     assignment = assignment or Assignment.load()
-    if isinstance(answer, Mapping):
-        from grader.marking import Marker
-
-        student = Marker(begin(assignment, seed), plots=False).mark_namespace(answer)
-    else:
-        submission = Submission.at(Path(answer))
-        with launcher(None if why_unconfined() else Confinement(assignment.family_files)) as workers:
-            workers.warm_up(submission.glimpse())  # the worker's imports run beside ours
+    with drawing(assignment, seed) as drawn:
+        if isinstance(answer, Mapping):
             from grader.marking import Marker
 
-            student = Marker(begin(assignment, seed), plots=False).mark(submission, workers)
+            student = Marker(drawn(), plots=False).mark_namespace(answer)
+        else:
+            submission = Submission.at(Path(answer))
+            with launcher(None if why_unconfined() else Confinement(assignment.family_files)) as workers:
+                workers.warm_up(submission.glimpse())  # the worker's imports run beside ours
+                from grader.marking import Marker
+
+                student = Marker(drawn(), plots=False).mark(submission, workers)
     return student.revealed(assignment.feedback)
 
 

@@ -1,6 +1,7 @@
 """The `grader` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -21,9 +22,18 @@ class AddCommand(Protocol):
     def __call__(self, run: Callable[[argparse.Namespace], bool], example: str) -> argparse.ArgumentParser: ...
 
 
+def program() -> int:
+    """`main`, in a process that ends with it."""
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the arrays are small, and the cores are for students
+    try:
+        return main()
+    finally:
+        gc.freeze()  # spares the collection at exit
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the arrays are small, and the cores are for students
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has a ρ
     try:

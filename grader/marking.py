@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader import declarations
-from grader.assignment import CHECKS, Assignment, CheckName
+from grader.assignment import CHECKS, CheckName
 from grader.cases import Pool
 from grader.checks import hints
 from grader.checks.survey import SecondOpinion

@@ -4,7 +4,8 @@ from typing import Any
 
 from reference import laws
 from reference.core import Array, Range, Vector
-from reference.priors import BetaPriors, log_choose
+from reference.priors import BetaPriors
+from reference.special import log_choose
 
 
 class Binomial(BetaPriors):

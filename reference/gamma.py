@@ -4,11 +4,11 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
 
 from reference import laws
 from reference.core import Array, Family, Range, Vector
 from reference.priors import GammaPriors
+from reference.special import log_gamma
 
 
 def _solution(vartheta: str, prior: str, shape: str) -> tuple[str, ...]:
@@ -34,7 +34,7 @@ class GammaData(Family):
         return alpha, x
 
     def _log_h(self, x: Array, alpha: Array) -> Any:
-        return (alpha - 1) * np.log(x) - gammaln(alpha)
+        return (alpha - 1) * np.log(x) - log_gamma(alpha)
 
     def _marginal_law(self, rho: Array, alpha: Array) -> laws.Law:
         return laws.beta_prime(alpha, self._prior_law(rho, alpha).parameters["shape"], scale=rho[1])
@@ -54,7 +54,7 @@ class GammaScale(GammaData):
         return -np.log(beta), -1 / beta
 
     def _log_k(self, rho: Array, alpha: Array) -> Any:
-        return (rho[0] - 1) * np.log(rho[1]) - gammaln(rho[0] - 1)
+        return (rho[0] - 1) * np.log(rho[1]) - log_gamma(rho[0] - 1)
 
     def _prior_law(self, rho: Array, alpha: Array) -> laws.Law:
         return laws.inverse_gamma(rho[0] - 1, rho[1])

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from scipy.special import gammaln
-
 from reference import laws
 from reference.core import Array, Range, Vector
 from reference.priors import GammaPriors
+from reference.special import log_gamma
 
 
 class Poisson(GammaPriors):
@@ -28,7 +27,7 @@ class Poisson(GammaPriors):
         return x, 1
 
     def _log_h(self, x: Array, fixed: Array) -> Any:
-        return -gammaln(x + 1)
+        return -log_gamma(x + 1)
 
     def _marginal_law(self, rho: Array, fixed: Array) -> laws.Law:
         return laws.negative_binomial(rho[0] + 1, rho[1] / (rho[1] + 1))

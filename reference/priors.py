@@ -4,10 +4,10 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from scipy.special import betaln, gammaln
 
 from reference import laws
 from reference.core import Array, Family, Range, Vector
+from reference.special import log_beta, log_gamma
 
 
 class BetaPriors(Family):
@@ -25,7 +25,7 @@ class BetaPriors(Family):
         return np.log(theta), np.log1p(-theta)
 
     def _log_k(self, rho: Array, fixed: Array) -> Any:
-        return -betaln(rho[0] + 1, rho[1] + 1)
+        return -log_beta(rho[0] + 1, rho[1] + 1)
 
     def _prior_law(self, rho: Array, fixed: Array) -> laws.Law:
         return laws.beta(rho[0] + 1, rho[1] + 1)
@@ -41,11 +41,7 @@ class GammaPriors(Family):
         return np.log(theta), -theta
 
     def _log_k(self, rho: Array, fixed: Array) -> Any:
-        return (rho[0] + 1) * np.log(rho[1]) - gammaln(rho[0] + 1)
+        return (rho[0] + 1) * np.log(rho[1]) - log_gamma(rho[0] + 1)
 
     def _prior_law(self, rho: Array, fixed: Array) -> laws.Law:
         return laws.gamma(rho[0] + 1, rho[1])
-
-
-def log_choose(n: Array, k: Array) -> Any:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

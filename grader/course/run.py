@@ -1,20 +1,18 @@
 """One run of `grade`, in order: find the students, read the instructor's tables, mark, and write."""
 
-import io
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from grader.assignment import Assignment
 from grader.course import output, overrides
 from grader.course.judges import Bench
 from grader.course.roster import Roster, read_roster
-from grader.draws import begin
+from grader.draws import drawing
 from grader.errors import GraderError
 from grader.intake.classlist import find_submissions
 from grader.intake.submission import Submission
-from grader.results import Adjustment, Results, Student, report_name, to_json
+from grader.results import Adjustment, Results, Student, report_name
 from grader.text import listing
 
 _GLIMPSED = 30  # submissions looked at to see which libraries the class uses
@@ -56,7 +54,7 @@ class Run:
             roster, manual = roster or earlier.roster, manual or earlier.overrides
             column = column or (earlier.column if roster and str(Path(roster).resolve()) == earlier.roster else None)
         private = [Path(path).resolve() for path in (out, roster, manual, *skip, *assignment.family_files) if path]
-        with bench.launcher([*paths, *private]) as workers:
+        with bench.launcher([*paths, *private]) as workers, drawing(assignment, self.seed, earlier) as drawn:
             table = read_roster(Path(roster), column) if roster else None
             submissions, notices = find_submissions(paths, private, table.ids if table else ())
             workers.warm_up(code for each in submissions[:_GLIMPSED] for code in each.glimpse())
@@ -67,9 +65,11 @@ class Run:
             if out:
                 output.reserve(out, _names(people, table), earlier.files if earlier else ())
 
-            from grader.course.desk import Desk  # its imports run beside the workers'
+            # These slow imports run beside the workers' own, and beside the drawing.
+            from grader.course import files
+            from grader.course.desk import Desk
 
-            results = begin(assignment, self.seed, earlier)
+            results = drawn()
             desk = Desk(results, workers, adjustments, out)
             marked = bench.map(desk.mark, people, desk.give_up)
         results.students = [student for student, _ in marked]
@@ -80,7 +80,8 @@ class Run:
         results.absent = table.absent if table else []
         if out:
             stale = set(earlier.files if earlier else ()) - set(results.files)
-            output.publish(out, self._files(out, results, [page for _, page in marked], upload), stale)
+            blank = [] if manual or (out / overrides.NAME).exists() else [(overrides.NAME, overrides.BLANK)]
+            output.publish(out, chain(files.contents(results, [page for _, page in marked], upload), blank), stale)
         return results
 
     def _regraded(self, submissions: list[Submission]) -> Sequence[Submission | Student]:
@@ -117,36 +118,8 @@ class Run:
         shown = [*gone[:10], f"{len(gone) - 10} more"] if len(gone) > 10 else gone
         return [f"The earlier run also had {listing(shown)}. This one does not."] if gone else []
 
-    def _files(
-        self, out: Path, results: Results, pages: list[bytes], upload: bytes | None
-    ) -> Iterator[tuple[str, bytes]]:
-        from grader.course.gradebook import gradebook
-        from grader.report.pages import class_page
-
-        yield "results.json", to_json(results)  # first, since it says which files are ours
-        yield "gradebook.csv", gradebook(results)
-        yield "index.html", class_page(results)
-        for student, page in zip(results.students, pages, strict=True):
-            yield report_name(student.id), zlib.decompress(page)
-        if upload:
-            yield "upload.csv", upload
-        if "feedback.zip" in results.files:
-            yield "feedback.zip", _moodle_feedback(results.students, pages)
-        if not results.overrides and not (out / overrides.NAME).exists():
-            yield overrides.NAME, overrides.BLANK
-
 
 def _names(people: Sequence[Submission | Student], roster: Roster | None) -> list[str]:
     """The files that a run writes and a later one may replace."""
     optional = ["upload.csv"] * bool(roster) + ["feedback.zip"] * any(person.folder for person in people)
     return ["results.json", "gradebook.csv", "index.html", *optional, *(report_name(person.id) for person in people)]
-
-
-def _moodle_feedback(students: Sequence[Student], pages: Sequence[bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for student, page in zip(students, pages, strict=True):
-            if student.folder:
-                member = zipfile.ZipInfo(f"{student.folder}/report.html")
-                archive.writestr(member, zlib.decompress(page), zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()

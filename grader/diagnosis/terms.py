@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations, permutations, product
 
 import numpy as np
-from scipy.special import betaln, gammaln
 
 from grader.cases import Cases
 from grader.diagnosis.formulas import Linear, grouped
 from grader.model import Array, Model
 from grader.text import rho_name
+from reference.special import log_beta, log_choose, log_gamma
 
 _SHIFTS = (0, -1, 1, -2, 2)
 
@@ -51,7 +51,7 @@ def parameter_atoms(parameters: Sequence[Linear], variables: Mapping[str, Array]
     parameters = parameters[:3]
     atoms = _factors([*parameters, *(a + b for a, b in combinations(parameters, 2))], variables, _SHIFTS)
     for (a, b), shift in product(combinations(parameters, 2), _SHIFTS[:3]):
-        atoms[f"B({a + shift}, {b + shift})"] = betaln(a(variables) + shift, b(variables) + shift)
+        atoms[f"B({a + shift}, {b + shift})"] = log_beta(a(variables) + shift, b(variables) + shift)
     for (base, power), shift in product(permutations(parameters, 2), _SHIFTS):
         atoms[f"{grouped(base)}^{grouped(power + shift)}"] = np.log(base(variables)) * (power(variables) + shift)
     return atoms | {f"√{grouped(term)}": np.log(term(variables)) / 2 for term in parameters}
@@ -66,7 +66,7 @@ def data_atoms(model: Model, variables: Mapping[str, Array]) -> dict[str, Array]
     if fixed and model.x.whole:
         for top, bottom in product([x + fixed + -1, x + fixed, x + -1, x, fixed], [x, fixed, fixed + -1, x + -1]):
             n, k = top(variables), bottom(variables)
-            atoms[f"C({top}, {bottom})"] = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+            atoms[f"C({top}, {bottom})"] = log_choose(n, k)
     elif fixed:
         for shift in _SHIFTS[:3]:
             atoms[f"{x}^{grouped(fixed + shift)}"] = np.log(x(variables)) * (fixed(variables) + shift)
@@ -84,5 +84,5 @@ def _factors(
         for shift in shifts:
             text = str(term + shift)
             atoms[grouped(text)] = np.log(values + shift)
-            atoms[f"{grouped(text)}!" if factorials else f"Γ({text})"] = gammaln(values + shift + factorials)
+            atoms[f"{grouped(text)}!" if factorials else f"Γ({text})"] = log_gamma(values + shift + factorials)
     return atoms

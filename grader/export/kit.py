@@ -17,7 +17,7 @@ from grader.export.package import own_files, requirements
 
 # What goes in is listed, so that a new file stays out until someone decides otherwise.
 _PUBLIC = """
-    __init__ __main__ api assignment cases cli declarations draws edition errors likelihoods marking model
+    __init__ __main__ api assignment cases cli declarations draws edition errors hypothesize likelihoods marking model
     pytest_plugin results text checks/* intake/__init__ intake/notebook intake/reading intake/submission intake/tree
     plugin/__init__ plugin/answer plugin/host plugin/launch plugin/loader plugin/session plugin/watchdog plugin/wire
     plugin/worker plugin/zygote report/__init__ report/story report/terminal
@@ -89,7 +89,7 @@ def _wheel(assignment: Assignment) -> bytes:
         "WHEEL": ["Wheel-Version: 1.0", "Generator: conjugate-grader", "Root-Is-Purelib: true", "Tag: py3-none-any"],
         "entry_points.txt": [
             "[console_scripts]",
-            "grader = grader.cli:main",
+            "grader = grader.cli:program",
             "[pytest11]",
             "conjugate_grader = grader.pytest_plugin",
         ],

@@ -18,7 +18,7 @@ from typing import IO, Any
 from grader.edition import IS_KIT, PACKAGE
 
 # Worth importing once for the whole class, if anyone's code has all the words of the name.
-_HEAVY = ("scipy.special", "scipy.stats", "scipy.integrate", "pandas", "sympy", "mpmath")
+_HEAVY = ("numpy.random", "scipy.special", "scipy.stats", "scipy.integrate", "pandas", "sympy", "mpmath")
 _PASSED_ON = ("LD_LIBRARY_PATH", "SYSTEMROOT")  # an interpreter may not start without these
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
@@ -28,7 +28,8 @@ _ENVIRONMENT = {
 }
 # The package's own folder is on the path only while the worker's modules are imported.
 _BOOTSTRAP = """
-import importlib, sys, typing
+import gc, importlib, sys, typing
+gc.set_threshold(100_000)
 sys.path[:] = [{home!r}]
 import grader
 sys.path[:] = {path!r}

@@ -37,7 +37,8 @@ def serve(requests: IO[bytes], replies: IO[bytes], confine: Callable[[Load], Non
 
     sys.argv[:] = ["answers.py"]
     random.seed(0)
-    np.random.seed(0)
+    if any("random" in text or "rvs" in text for _, text, _ in request.sources):  # slow to import
+        np.random.seed(0)
     np.seterr(all="ignore")
     warnings.simplefilter("ignore")
     submission = Submission(request, progress)

@@ -29,7 +29,6 @@ def main(descriptor: int, scratch: str, policy: dict[str, Any] | None) -> None:
         from grader.plugin.sandbox import Sandbox
 
         confine = Sandbox(scratch=scratch, **policy).enter
-    importlib.import_module("numpy.random")
     prctl = ctypes.CDLL(None).prctl
     worker.silence()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the workers
