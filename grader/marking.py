@@ -94,9 +94,9 @@ class Marker:
         brief = Brief(answer, domain, self.pools[model.name], self.assignment, partial(self._second_opinion, model))
         trial = best_trial(brief, conventions)
         student.families.append(FamilyResult(model.name, trial.convention.name, declared, answer.functions))
-        for part in sorted(answer.unanswered):
-            meant = next(declarations.near_misses(contents, model, list(self.pools), part), None)
-            if meant and any(finding.verdict != "pass" for finding in trial.findings.values()):
+        lacking = any(finding.verdict == "missing" for finding in trial.findings.values())
+        for part in sorted(answer.unanswered) if lacking else ():
+            if meant := next(declarations.near_misses(contents, model, list(self.pools), part), None):
                 remark = f"There is no {answer.name(part)}, but there is {meant}. Did you mean {answer.name(part)}?"
                 student.notes.append(remark)
                 student.review.append(remark)

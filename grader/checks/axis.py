@@ -49,6 +49,11 @@ class Axis:
         last = self.high - NEAREST * np.maximum(1, np.abs(self.high)) if above else far
         return self.measure(first)[0], self.measure(last)[0]
 
+    def scan(self, points: int) -> Array:
+        """Values of u over all that is in reach, densest mid-way."""
+        first, last = self.reach()
+        return np.asarray((first + last) / 2 + (last - first) / 2 * np.sinh(np.linspace(-3, 3, points)) / np.sinh(3))
+
     def load(self, u: Array, curvature: Array) -> Array:
         """How near a peak of that place and sharpness brings a naive formula to overflow, which starts beyond 1."""
         below, above = self.bounded

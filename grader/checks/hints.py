@@ -2,11 +2,8 @@
 
 from functools import partial
 
-import numpy as np
-
 from grader.assignment import CheckName
-from grader.checks.trial import Finding, Trial
-from grader.plugin.answer import HaltedError, UnansweredError, at_rho
+from grader.checks.trial import Trial
 from grader.results import Blame
 
 _NUDGES: dict[Blame, str] = {
@@ -28,15 +25,15 @@ def blame(trial: Trial, check: CheckName) -> Blame:
     if kind == "no density" or (kind == "escape" and _only_escapes(trial)):
         return "domain"
     if kind == "formula":
-        if not trial.passed("conjugacy") and trial.adds_tau():
+        if not trial.passed("conjugacy") and trial.adds_tau:
             return "tau"
-        if free_of_rho(trial, finding):
+        if trial.wrong_whatever_rho:
             return "h"
         if "tau" in trial.answer.functions and not trial.holds(
             partial(trial.claims.conjugacy, step=trial.claims.by_tau)
         ):
             return "tau"
-    if kind == "disproportion" and not trial.passed("marginal") and trial.adds_tau():
+    if kind == "disproportion" and not trial.passed("marginal") and trial.adds_tau:
         return "tau"
     return part
 
@@ -62,20 +59,6 @@ def nudge(trial: Trial, check: CheckName, blamed: Blame) -> str:
         )
     text = _NUDGES[blamed].format(theta=model.theta.symbol)
     return f"{text} {other_way}" if blamed == "tau" and trial.passed("conjugacy") else text
-
-
-def free_of_rho(trial: Trial, finding: Finding) -> bool:
-    """Whether the failing case is wrong by the same factor at other ρ."""
-    assert finding.claim and finding.case
-    rho = trial.study.cases.rho[trial.study.usable][2:40:6]
-    twins = finding.case + at_rho(finding.case[np.zeros(len(rho), int)], rho)
-    try:
-        gap = finding.claim(trial.survey(twins)).gap
-        h = trial.answer.evaluate("h", finding.case)
-    except (HaltedError, UnansweredError):
-        return False
-    assert gap is not None
-    return not np.isfinite(h.log[0]) or bool(len(gap) > 2 and np.ptp(gap) < 2 * trial.claims.tolerance)
 
 
 def _only_escapes(trial: Trial) -> bool:

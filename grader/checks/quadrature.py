@@ -42,8 +42,7 @@ def integrate(
 ) -> Integral:
     """∫ exp(log_f) dθ for `count` functions. `analytic` promises that they are smooth."""
     rows = np.arange(count)
-    first, last = axis.reach()
-    u = (first + last) / 2 + (last - first) / 2 * np.sinh(np.linspace(-3, 3, scan)) / np.sinh(3)  # densest mid-way
+    u = axis.scan(scan)
     grid = _Grid(log_f, axis, rows, u)
     log = np.where(grid.undefined.any(axis=1), np.nan, -np.inf)
     result = Integral(log, np.zeros(count), np.zeros(count), np.zeros((count, len(QUANTILES))) + axis.theta(u[:, :1]))

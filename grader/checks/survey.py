@@ -14,6 +14,8 @@ from grader.model import Array, Convention
 from grader.plugin.answer import Answer
 
 Method: TypeAlias = Literal["quick", "thorough"]
+_LATTICE = 128
+_MANY = 16  # cases, from which the lattice pays for itself
 _NEGLIGIBLE = -22  # log mass for each unit of u
 
 
@@ -57,11 +59,15 @@ class Surveyor:
         self.method: Method = "quick"
 
     def __call__(self, cases: Cases) -> Study:
-        scouted = self.answer.prior(np.repeat(self.axis.scouts, len(cases), axis=0), cases)
-        study = self._blank(cases, scouted.log, scouted.faults)
+        # A prior that takes arrays is also asked on a fine lattice, which usually spares it a second call.
+        spare = _LATTICE * (self.method == "quick" and self.answer.arrays and len(cases) >= _MANY)
+        lattice, scouts = self.axis.theta(self.axis.scan(spare)), self.axis.scouts.shape[1]
+        scouted = self.answer.prior(np.hstack([self.axis.scouts, lattice]).repeat(len(cases), axis=0), cases, spare)
+        log = scouted.log
+        study = self._blank(cases, log[:, :scouts], scouted.faults)
         pending = ~np.isnan(study.scouts).all(axis=1)
         if self.method == "quick" and pending.any():
-            pending &= ~self._by_fit(study)
+            pending &= ~self._by_fit(study, lattice, log[:, scouts:])
         if pending.any():
             study[pending] = self._directly(study[pending])
         if self.second_opinion:
@@ -80,7 +86,7 @@ class Surveyor:
             total[rows] += self.convention.log_likelihood(cases.xs[rows, i, None], at, cases.fixed[rows, None])
         return total
 
-    def _by_fit(self, study: Study) -> Array:
+    def _by_fit(self, study: Study, lattice: Array, on_lattice: Array) -> Array:
         """Fills in the rows that a fit explains, and says which they are."""
         span, weights = best_fit(study.scouts, self.model, self.convention)
         done = ~np.isnan(weights[:, 0])
@@ -89,17 +95,24 @@ class Surveyor:
         part, weights = study[done], weights[done]
         prior, posterior = self._integrate(part, lambda theta, rows: span(weights[rows], theta), analytic=True)
 
-        # The fit must hold at the quantiles of prior and posterior, or a truncated prior would pass for a whole one.
-        asked = ~part.beyond
-        probes = np.hstack([prior.probes, posterior.probes])
-        values = np.full(probes.shape, np.nan)
-        values[asked] = self.answer.prior(probes[asked], part.cases[asked]).log
-        theta = np.hstack([np.repeat(self.axis.scouts, len(part), axis=0), probes])
-        values, fitted = np.hstack([part.scouts, values]), span(weights, theta)
-        likelihood = self.log_likelihood(part.cases, theta)
-        share = np.fmax(-prior.log[:, None], likelihood - posterior.log[:, None])
-        negligible = np.fmax(values, fitted) + share + self.axis.measure(theta)[1] < _NEGLIGIBLE
-        holds = ((np.abs(values - fitted) < EXACT) | (negligible & ~part.outside[:, None])).all(axis=1) | ~asked
+        def agree(theta: Array, values: Array, fitted: Array, likelihood: Array) -> Array:
+            share = np.fmax(-prior.log[:, None], likelihood - posterior.log[:, None])
+            negligible = np.fmax(values, fitted) + share + self.axis.measure(theta)[1] < _NEGLIGIBLE
+            return np.asarray(((np.abs(values - fitted) < EXACT) | (negligible & ~part.outside[:, None])).all(axis=1))
+
+        # The fit must hold wherever prior and posterior have mass, or a truncated prior would pass for a whole one.
+        # The lattice shows that if enough of its points lie there. Otherwise the prior is asked at their quantiles.
+        seen = part.usable & _spans(lattice, prior.probes) & _spans(lattice, posterior.probes)
+        if seen.any() and not np.isnan(on_lattice).all():
+            seen &= agree(lattice, on_lattice[done], span(weights, lattice), self.log_likelihood(part.cases, lattice))
+        else:
+            seen[:] = False
+        scouts, asked = part.scouts.shape[1], ~part.beyond & ~seen
+        theta = np.hstack([np.repeat(self.axis.scouts, len(part), axis=0), prior.probes, posterior.probes])
+        fitted, likelihood = span(weights, theta), self.log_likelihood(part.cases, theta)
+        values = np.hstack([part.scouts, fitted[:, scouts:]])
+        values[asked, scouts:] = self.answer.prior(theta[asked, scouts:], part.cases[asked]).log
+        holds = agree(theta, values, fitted, likelihood) | part.beyond
 
         part.fitted[:] = fitted[:, : part.fitted.shape[1]]
         kept = [0, 1, *range(-len(QUANTILES), 0)]
@@ -166,3 +179,8 @@ class Surveyor:
             fitted=unknown(scouts.shape[1]),
             faults=faults,
         )
+
+
+def _spans(lattice: Array, quantiles: Array) -> Array:
+    """Whether the lattice has as many points within each density's mass as there are quantiles."""
+    return np.asarray(np.diff(np.searchsorted(lattice[0], quantiles[:, [0, -1]]))[:, 0] >= len(QUANTILES))

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from grader.assignment import CHECKS, Assignment, CheckName
 from grader.cases import SIMPLE_CASES, Cases, Domain, Pool, admissible
-from grader.checks.claims import Claim, Claims, Failure, Outcome, counterexample
+from grader.checks.claims import Claim, Claims, Failure, counterexample
 from grader.checks.sample import Obstacle, Sample
 from grader.checks.shrink import complexity, shrink
 from grader.checks.survey import Method, SecondOpinion, Study, Surveyor
 from grader.model import Convention
-from grader.plugin.answer import Answer, HaltedError, UnansweredError
+from grader.plugin.answer import Answer, HaltedError, UnansweredError, at_rho
 from grader.results import Part, Verdict
 
 _MAX_UNSURE = 0.1  # the share of cases that may go unjudged in a pass
@@ -31,9 +31,12 @@ class Finding:
     verdict: Verdict
     cases: int = 0
     failure: Failure | None = None
-    claim: Claim | None = None  # the one that failed, with its outcome and the failing case
-    outcome: Outcome | None = None
-    case: Cases | None = None
+    claim: Claim | None = None  # the one that failed
+    witness: Study | None = None  # of the one case that shows it
+
+    @property
+    def case(self) -> Cases | None:
+        return self.witness.cases if self.witness else None
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class Trial:
             return False
         return bool(outcome.right.any() and not outcome.wrong.any())
 
+    @cached_property
     def adds_tau(self) -> bool:
         """Whether the update is ρ + τ(x)."""
         cases = self.study.cases[self.study.usable][:40]
@@ -92,20 +96,40 @@ class Trial:
         except (UnansweredError, HaltedError):
             return False
 
-    def ceiling(self, convention: Convention) -> float:
-        """The most that another convention could earn, from its first few cases."""
-        points, claims = self.brief.assignment.points, self.claims
+    def may_lose_to(self, convention: Convention) -> bool:
+        """Whether another convention might earn more, to judge by its first few cases."""
+        points, claims, earned = self.brief.assignment.points, self.claims, self.points("pass")
+        tests: dict[CheckName, Claim] = {
+            "conjugacy": claims.conjugacy,
+            "marginal": claims.marginal if "marginal" in self.answer.functions else claims.formula,
+        }
+        most = points.conjugacy + points.marginal
+        most += points.normalization * (self.findings["normalization"].verdict in ("pass", "undecided"))
+        if most <= earned:
+            return False
         try:
             study = self.brief.surveyor(convention)(self.brief.pool.cases(0, 12, self.sample.layout, convention))
         except HaltedError:
-            return 0
-        marginal = claims.marginal if "marginal" in self.answer.functions else claims.formula
-        blind = not study.usable.any()
-        return (
-            points.normalization * (self.findings["normalization"].verdict in ("pass", "undecided"))
-            + points.conjugacy * (blind or self.holds(claims.conjugacy, study))
-            + points.marginal * (blind or self.holds(marginal, study))
-        )
+            return False
+        for check, claim in tests.items() if study.usable.any() else ():
+            if most > earned and not self.holds(claim, study):
+                most -= points.of(check)
+        return most > earned
+
+    @cached_property
+    def wrong_whatever_rho(self) -> bool:
+        """Whether the marginal's failing case is wrong by the same factor at other ρ."""
+        finding = self.findings["marginal"]
+        assert finding.claim and finding.case
+        rho = self.study.cases.rho[self.study.usable][2:40:6]
+        twins = finding.case + at_rho(finding.case[np.zeros(len(rho), int)], rho)
+        try:
+            gap = finding.claim(self.survey(twins)).gap
+            h = self.answer.evaluate("h", finding.case)
+        except (HaltedError, UnansweredError):
+            return False
+        assert gap is not None
+        return not np.isfinite(h.log[0]) or bool(len(gap) > 2 and np.ptp(gap) < 2 * self.claims.tolerance)
 
     def confirm(self) -> bool:
         """Shrinks each failure and replays it. One that does not come again is left undecided."""
@@ -159,9 +183,9 @@ class Trial:
             return own
         if self.passed("conjugacy"):
             other = self._test(by_update)
-            return own if other.verdict == "pass" else stated if stated and self.adds_tau() else other
+            return own if other.verdict == "pass" else stated if stated and self.adds_tau else other
         # A wrong update must not touch this check, so only a τ that is meant to be added binds.
-        additive = stated and (self.adds_tau() or self.holds(partial(claims.conjugacy, step=claims.by_tau)))
+        additive = stated and (self.adds_tau or self.holds(partial(claims.conjugacy, step=claims.by_tau)))
         return stated if stated and additive else own
 
     def _test(self, claim: Claim, grow: bool = True) -> Finding:
@@ -169,8 +193,8 @@ class Trial:
             outcome = claim(self.study)
             right, wrong = int(outcome.right.sum()), np.flatnonzero(outcome.wrong)
             if len(wrong):
-                case = outcome.study.cases[[wrong[complexity(outcome.study.cases[wrong]).argmin()]]]
-                return Finding("fail", right + len(wrong), claim=claim, outcome=outcome, case=case)
+                simplest = wrong[complexity(outcome.study.cases[wrong]).argmin()]
+                return Finding("fail", right + len(wrong), claim=claim, witness=outcome.study[[simplest]])
             unsure = (outcome.study.error[~outcome.right] > self.claims.tolerance).sum()
             if unsure > _MAX_UNSURE * len(outcome.study):
                 return Finding("undecided", right)
@@ -205,7 +229,7 @@ class Trial:
                 if claim(self.survey(case)).right.any():
                     return None
         raised = failure.fault and failure.kind in ("raised", "no density")
-        return replace(finding, verdict="error" if raised else "fail", failure=failure, case=case)
+        return replace(finding, verdict="error" if raised else "fail", failure=failure, witness=outcome.study)
 
     def _guarded(self, test: Callable[[], Finding | None]) -> Finding | None:
         """A function that is missing, hangs or crashes costs only the test that needs it."""
@@ -227,11 +251,10 @@ def best_trial(brief: Brief, conventions: list[Convention]) -> Trial:
     for method in ("quick", "thorough"):
         best = Trial(brief, conventions[0], method)
         for convention in conventions[1:]:
-            earned = best.points("pass")
-            if earned == best.points("pass", "fail", "error", "missing", "undecided"):
+            if best.points("pass") == best.points("pass", "fail", "error", "missing", "undecided"):
                 break
             # Without a prior that is a density, no convention helps. One that is out of range under this may not be.
-            if best.obstacle == "range" or (best.has_prior and best.ceiling(convention) > earned):
+            if best.obstacle == "range" or (best.has_prior and best.may_lose_to(convention)):
                 best = max(best, Trial(brief, convention, method), key=_merit)
         if best.confirm():
             break

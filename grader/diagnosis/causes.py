@@ -118,7 +118,7 @@ class _Inquiry:
 
     def _one_tau(self) -> None:
         trial, claims = self.trial, self.trial.claims
-        right = self.truth().tau(claims.by_tau) if trial.adds_tau() else None
+        right = self.truth().tau(claims.by_tau) if trial.adds_tau else None
         if not right or not trial.holds(partial(claims.conjugacy, step=right), self.lab.everything):
             return
         if trial.holds(partial(claims.formula, step=right), self.lab.everything):
@@ -148,7 +148,7 @@ class _Inquiry:
         trial, allowed = self.trial, self.trial.brief.assignment.allowed(self.answer.model)
         for other in self.answer.model.conventions:
             untried = other is not trial.convention and (self.declared or other not in allowed)
-            if untried and trial.ceiling(other) > trial.points("pass"):
+            if untried and trial.may_lose_to(other):
                 rival = Trial(trial.brief, other)
                 mended = [name for name in self.checks if rival.passed(name) and not trial.passed(name)]
                 if "conjugacy" in mended and (rival.passed("marginal") or self._kind("marginal") is None):

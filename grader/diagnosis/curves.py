@@ -7,6 +7,7 @@ import numpy as np
 from grader.cases import Cases, admissible
 from grader.checks.axis import axis_of
 from grader.checks.claims import counterexample, finite_or_none
+from grader.checks.survey import Study
 from grader.checks.trial import Trial
 from grader.model import Array
 from grader.plugin.answer import at_rho
@@ -17,18 +18,16 @@ _BARS = 16
 
 
 def add_curves(trial: Trial, family: FamilyResult) -> None:
-    if "update" in trial.answer.functions and trial.findings["conjugacy"].verdict in ("pass", "fail"):
-        family.posterior = _posterior(trial, trial.findings["conjugacy"].case)
-    if trial.findings["marginal"].verdict in ("pass", "fail"):
-        family.marginal = _marginal(trial, trial.findings["marginal"].case)
+    """Each is drawn at its check's counterexample, or else at a simple case."""
+    typical = trial.study[np.flatnonzero(trial.study.usable)[:7][-1:]]
+    conjugacy, marginal = trial.findings["conjugacy"], trial.findings["marginal"]
+    if conjugacy.verdict in ("pass", "fail"):
+        family.posterior = _posterior(trial, conjugacy.witness or typical)
+    if marginal.verdict in ("pass", "fail"):
+        family.marginal = _marginal(trial, marginal.witness or typical)
 
 
-def _typical(trial: Trial) -> int:
-    return int(np.flatnonzero(trial.study.usable)[:7][-1])
-
-
-def _posterior(trial: Trial, case: Cases | None) -> Curve | None:
-    study = trial.survey(case) if case else trial.study[[_typical(trial)]]
+def _posterior(trial: Trial, study: Study) -> Curve | None:
     rho, faults, _ = trial.claims.undeclared().walk(study.cases, trial.claims.by_update)
     if faults[0] or not study.usable[0] or not np.isfinite(rho).all():
         return None
@@ -49,18 +48,22 @@ def _posterior(trial: Trial, case: Cases | None) -> Curve | None:
     return _curve(trial, study.cases, theta[0], yours[1:] - log_mass, joint[1:] - joint[0] + study.log_posterior[0, 5])
 
 
-def _marginal(trial: Trial, case: Cases | None) -> Curve | None:
+def _marginal(trial: Trial, one: Study) -> Curve | None:
     model, finding = trial.answer.model, trial.findings["marginal"]
-    case = (case or trial.study.cases[[_typical(trial)]]).single()
-    x = case.x[0]
+    case, low = one.cases.single(), model.x.low
     if model.x.whole:
-        xs = max(x - _BARS + 5, model.x.low) + np.arange(_BARS)
-    else:
-        xs = np.linspace(model.x.low, min(model.x.high, max(2 * x, model.x.low + 10)), 2 * _BARS)
-    cases = replace(case[np.zeros(len(xs), int)], xs=xs[:, None].repeat(case.xs.shape[1], axis=1))
-    claims = trial.claims
+        xs = max(case.x[0] - _BARS + 5, low) + np.arange(_BARS)
+    else:  # a density on the positive numbers changes fastest near 0
+        xs = low + (min(model.x.high, max(2 * case.x[0], low + 10)) - low) * np.linspace(0, 1, 2 * _BARS) ** (
+            1 + (low > 0)
+        )
+    study, claims = replace(one, cases=case)[np.zeros(len(xs), int)], trial.claims
+    study.cases.xs[:] = xs[:, None]
+    study = study[admissible(study.cases, model, trial.convention, claims.layout)]
+    # The prior is the same throughout, so closed forms, if it has them, spare us a survey.
+    study.log_marginal[:] = trial.survey.second_opinion(study)[1] if trial.survey.second_opinion else np.nan
     claim = finding.claim or (claims.marginal if "marginal" in trial.answer.functions else claims.formula)
-    outcome = claim(trial.survey(cases[admissible(cases, model, trial.convention, claims.layout)]))
+    outcome = claim(trial.survey(study.cases) if np.isnan(study.log_marginal).any() else study)
     if outcome.gap is None or len(outcome.study) < 2:
         return None
     true = outcome.study.log_marginal

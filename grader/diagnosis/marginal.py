@@ -8,7 +8,6 @@ import numpy as np
 
 from grader.cases import Cases
 from grader.checks.claims import Claim, Step
-from grader.checks.hints import free_of_rho
 from grader.diagnosis import edits
 from grader.diagnosis.corner import corner
 from grader.diagnosis.formulas import Linear, linear, product
@@ -41,7 +40,7 @@ def of_formula(lab: Lab, claim: Claim, truth: Callable[[], Truth]) -> Diagnosis 
                 f"posterior's constant. Answer {lab.model.name}_marginal in place of k, h and tau.",
             )
         step = claims.by_update
-    if free_of_rho(trial, trial.findings["marginal"]):
+    if trial.wrong_whatever_rho:
         return _of_data(lab, claim, step)
     return _of_k(lab, step) or _by_ratio(lab, claim, "k", "Your k(ρ)·h(x)/k(ρ + τ(x))")
 

@@ -22,7 +22,7 @@ _PUBLIC = """
     plugin/__init__ plugin/answer plugin/host plugin/launch plugin/loader plugin/session plugin/watchdog plugin/wire
     plugin/worker plugin/zygote report/__init__ report/story report/terminal
 """
-_INSTRUCTORS_LIBRARIES = ("jinja2", "landlockpy", "latex2mathml", "pygments", "pyseccomp", "pyyaml", "wheel")
+_INSTRUCTORS_LIBRARIES = ("jinja2", "landlockpy", "latex2mathml", "pyseccomp", "pyyaml", "wheel")
 _NAME = f"conjugate_grader_kit-{__version__}"
 WHEEL = f"{_NAME}-py3-none-any.whl"
 

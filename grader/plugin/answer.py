@@ -1,12 +1,13 @@
 """One family's functions as the checks see them: arrays of arguments in, arrays of numbers out."""
 
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from grader.cases import Cases, Rows
 from grader.model import Array, Model, Quantity
-from grader.plugin.host import SEQUENCES
+from grader.plugin.host import SEQUENCES, names_of
 from grader.plugin.session import Session, StoppedError
 from grader.plugin.wire import MAX_LENGTH, Call
 from grader.results import Blame, Function, Location, Part
@@ -50,14 +51,20 @@ class Answer:
         self.session, self.model = session, model
         self.arrays = True  # whether θ may be passed as an array
         self.functions: dict[Part, Function] = {}
-        self.unanswered: dict[Part, Function | None] = {}
+        self.unanswered: dict[Part, Function | None] = {
+            part: None
+            for part in get_args(Part)
+            if session.contents.defined.keys().isdisjoint(names_of(model.name, part))
+        }
         self._halts: list[HaltedError] = []
 
-    def prior(self, theta: Array, cases: Cases) -> Values:
-        """The density at a row of θ for each case."""
-        return self.evaluate("prior", cases, theta)
+    def prior(self, theta: Array, cases: Cases, spare: int = 0) -> Values:
+        """The density at a row of θ for each case. The last `spare` columns are NaN unless the prior takes arrays."""
+        return self.evaluate("prior", cases, theta, spare=spare)
 
-    def evaluate(self, part: Part, cases: Cases, theta: Array | None = None, any_length: bool = False) -> Values:
+    def evaluate(
+        self, part: Part, cases: Cases, theta: Array | None = None, any_length: bool = False, spare: int = 0
+    ) -> Values:
         """That function at each case's ρ, first x and fixed value."""
         if part in self.unanswered:
             raise UnansweredError(part)
@@ -73,7 +80,9 @@ class Answer:
         width = theta.shape[1] if theta is not None else rho.shape[1] if part in SEQUENCES else 1
         if len(cases):
             fixed = _plain(self.model.fixed, cases.fixed) if self.model.fixed else None
-            request = Call(self.model.name, part, columns[part], fixed, None if any_length else width, self.arrays)
+            request = Call(
+                self.model.name, part, columns[part], fixed, None if any_length else width, self.arrays, spare
+            )
             numbers, faults = self._ask(part, request, cases)
         else:
             numbers, faults = np.empty((0, width)), np.full(0, None)

@@ -51,7 +51,7 @@ class Host:
         """`files` maps the paths of the student's own files to their names."""
         self.namespaces, self.files, self.folder = namespaces, files, folder
         self.progress = progress or [0, 0, 0]
-        self.chosen: dict[tuple[str, str], tuple[str, Any]] = {}
+        self.chosen: dict[tuple[str, str], tuple[Any, dict[str, Any]]] = {}
 
     def contents(self, families: Sequence[str]) -> dict[str, Any]:
         """What the files declare, without calling anything."""
@@ -65,7 +65,7 @@ class Host:
             name
             for namespace in self.namespaces
             for name, value in namespace.items()
-            if value is not None and not inspect.ismodule(value) and len(name) < 80 and not _is_stub(value)
+            if callable(value) and len(name) < 80 and (self._where(value) or "_" in name) and not _is_stub(value)
         }
         return {
             "defined": {name: places for name, places in defined.items() if places},
@@ -76,26 +76,24 @@ class Host:
 
     def call(self, request: Call) -> tuple[dict[str, Any], bytes]:
         """Calls the first candidate that answers. Whether one does shows only when it is called."""
-        key = request.family, request.part
-        candidates = [(name, value) for name in names_of(*key) for value in self._values(name)]
-        blank = None
-        for name, function in [self.chosen[key]] if key in self.chosen else candidates:
-            batch = _Batch(self, function, request)
+        key, blank = (request.family, request.part), None
+        for function, described in [self.chosen[key]] if key in self.chosen else self._candidates(request):
+            batch = _Batch(self, function, request, described.get("takes_fixed"))
             values = batch.run()
             if key not in self.chosen and batch.blank == len(values):
-                blank = blank or (None if _is_stub(function) else {"name": name, "where": self._where(function)})
+                blank = blank or (None if _is_stub(function) else described)
                 continue
-            self.chosen[key] = name, function
-            described = {
-                "name": name,
-                "where": self._where(function),
-                "takes_fixed": batch.takes_fixed,
-                "log": name != f"{request.family}_{request.part}",
-                "calls_k": bool({*names_of(request.family, "k")} & {*getattr(_code(function), "co_names", ())}),
-            }
-            header = {"function": described, "faults": batch.faults, "rows": batch.rows, "width": values.shape[1]}
-            return header, values.tobytes()
+            self.chosen[key] = function, described | {"takes_fixed": batch.takes_fixed}
+            header = {"function": self.chosen[key][1], "faults": batch.faults, "rows": batch.rows}
+            return header | {"width": values.shape[1]}, values.tobytes()
         return {"blank": blank}, b""
+
+    def _candidates(self, request: Call) -> Iterator[tuple[Any, dict[str, Any]]]:
+        plain, *_ = names = names_of(request.family, request.part)
+        for name in names:
+            for function in self._values(name):
+                calls_k = bool({*names_of(request.family, "k")} & {*getattr(_code(function), "co_names", ())})
+                yield function, {"name": name, "where": self._where(function), "log": name != plain, "calls_k": calls_k}
 
     def frames(self, error: BaseException) -> list[dict[str, Any]]:
         """The student's own frames, and no others."""
@@ -147,7 +145,7 @@ class Host:
 class _Batch:
     """One function on many rows of arguments."""
 
-    def __init__(self, host: Host, function: Any, request: Call) -> None:
+    def __init__(self, host: Host, function: Any, request: Call, takes_fixed: bool | None) -> None:
         self.host, self.request, self.width = host, request, request.width
         self.progress = host.progress
         self.faults: list[dict[str, Any]] = []
@@ -155,8 +153,8 @@ class _Batch:
         self._seen: dict[object, int] = {}
         self.blank = 0
         self.function = function
-        self.takes_fixed = False
-        if request.fixed is not None:
+        self.takes_fixed = bool(takes_fixed)
+        if request.fixed is not None and takes_fixed is None:
             wanted = _wants_fixed(function, len(request.columns))
             self.takes_fixed = self._accepts_fixed() if wanted is None else wanted
 
@@ -184,17 +182,17 @@ class _Batch:
 
     def _densities(self) -> Any:
         theta = self.request.columns[0]
-        values = np.empty(theta.shape)
+        values, needed = np.full(theta.shape, nan), theta.shape[1] - self.request.spare
         arrays, sampled = self.request.arrays, 0
         for row, (points, rho, *fixed) in enumerate(self._arguments()):
             self.progress[ROW] = row
             together = self._as_array(points, rho, fixed) if arrays else None
             if together is not None and sampled >= 2 and row % 32:
                 values[row] = together
-            elif together is not None and self._agrees(together, points, rho, fixed):
+            elif together is not None and self._agrees(together[:needed], points[:needed], rho, fixed):
                 values[row], sampled = together, sampled + 1
             else:
-                values[row] = self._one_by_one(row, points.tolist(), rho, fixed)
+                values[row, :needed] = self._one_by_one(row, points[:needed].tolist(), rho, fixed)
                 # Arrays stay in use if this ρ fails either way.
                 arrays = arrays and together is None and bool(np.isnan(values[row]).all())
         return values
@@ -309,6 +307,8 @@ def _wants_fixed(function: Callable[..., Any], others: int) -> bool | None:
 def _code(function: Any) -> Any:
     """The code of the function that the student wrote, under any partial, decorator or callable object."""
     for _ in range(10):
+        if inspect.isfunction(function) and not vars(function):  # the usual case, and much the quickest
+            break
         inner = (
             function.func if isinstance(function, partial) else inspect.getattr_static(function, "__wrapped__", None)
         )

@@ -18,7 +18,16 @@ from typing import IO, Any
 from grader.edition import IS_KIT, PACKAGE
 
 # Worth importing once for the whole class, if anyone's code has all the words of the name.
-_HEAVY = ("numpy.random", "scipy.special", "scipy.stats", "scipy.integrate", "pandas", "sympy", "mpmath")
+_HEAVY = (
+    "numpy.random",
+    "scipy.special",
+    "scipy.stats",
+    "scipy.integrate",
+    "pandas",
+    "sympy",
+    "mpmath",
+    "matplotlib.pyplot",
+)
 _PASSED_ON = ("LD_LIBRARY_PATH", "SYSTEMROOT")  # an interpreter may not start without these
 _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
@@ -107,18 +116,22 @@ class Warm(Launcher):
             hidden = [PACKAGE, PACKAGE.parent / "reference", *confinement.hidden]
             policy = {"hidden": [str(path.resolve()) for path in hidden], "demote": confinement.demote}
             self.scratch.chmod(0o711 if confinement.demote else 0o700)
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            arguments = theirs.fileno(), str(self.scratch), policy
-            self._zygote = self._python("zygote", *arguments, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
+        (self._light, light), (self._heavy, heavy) = (socket.socketpair(type=socket.SOCK_SEQPACKET) for _ in range(2))
+        with light, heavy:
+            theirs = light.fileno(), heavy.fileno()
+            self._zygote = self._python(
+                "zygote", *theirs, str(self.scratch), policy, pass_fds=theirs, stdin=subprocess.DEVNULL
+            )
 
     def warm_up(self, code: Iterable[str]) -> None:
-        self._control.send(_libraries(code))
+        self._heavy.send(json.dumps(_libraries(code)).encode())
 
     def start(self, code: Iterable[str]) -> Channel:
-        ours, theirs = socket.socketpair()
+        libraries, (ours, theirs) = _libraries(code), socket.socketpair()
         with ours, theirs:  # the two files keep our end open
-            socket.send_fds(self._control, [_libraries(code)], [theirs.fileno()])
+            socket.send_fds(
+                self._heavy if libraries else self._light, [json.dumps(libraries).encode()], [theirs.fileno()]
+            )
             return Channel(ours.makefile("wb"), ours.makefile("rb"), lambda: ours.shutdown(socket.SHUT_RDWR))
 
     def __exit__(self, *_: object) -> None:
@@ -126,7 +139,8 @@ class Warm(Launcher):
 
         os.killpg(self._zygote.pid, signal.SIGKILL)
         self._zygote.wait()
-        self._control.close()
+        self._light.close()
+        self._heavy.close()
         super().__exit__()
 
 
@@ -134,9 +148,9 @@ def launcher(confinement: Confinement | None) -> Launcher:
     return Warm(confinement) if sys.platform == "linux" else Fresh()
 
 
-def _libraries(code: Iterable[str]) -> bytes:
+def _libraries(code: Iterable[str]) -> list[str]:
     text = "\n".join(code)
-    return json.dumps([name for name in _HEAVY if all(word in text for word in name.split("."))]).encode()
+    return [name for name in _HEAVY if all(word in text for word in name.split("."))]
 
 
 def _library_path() -> list[str]:

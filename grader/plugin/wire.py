@@ -37,6 +37,7 @@ class Call(NamedTuple):
     fixed: list[float] | None
     width: int | None  # of a sequence that is returned; None takes the first that comes
     arrays: bool  # whether θ may be passed as an array
+    spare: int  # how many of each row's θ, at its end, are wanted only if they cost no calls of their own
 
 
 def send_request(stream: IO[bytes], request: Load | Call) -> None:

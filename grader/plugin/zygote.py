@@ -22,7 +22,7 @@ from grader.plugin.wire import Load
 PR_SET_PDEATHSIG = 1
 
 
-def main(descriptor: int, scratch: str, policy: dict[str, Any] | None) -> None:
+def main(light: int, heavy: int, scratch: str, policy: dict[str, Any] | None) -> None:
     """Each message names libraries to import, and may carry a socket on which a new worker is to serve."""
     confine = None
     if policy is not None:
@@ -32,7 +32,10 @@ def main(descriptor: int, scratch: str, policy: dict[str, Any] | None) -> None:
     prctl = ctypes.CDLL(None).prctl
     worker.silence()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the workers
-    control = socket.socket(fileno=descriptor)
+    # With SciPy loaded a fork takes four times as long, so a twin serves those who need more than NumPy.
+    is_twin = os.fork() == 0
+    os.close(light if is_twin else heavy)
+    control = socket.socket(fileno=heavy if is_twin else light)
     try:
         while True:
             message, channels, _, _ = socket.recv_fds(control, 4096, 1)

@@ -10,21 +10,13 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from latex2mathml.converter import convert
 from markupsafe import Markup
-from pygments import highlight
-from pygments.formatters.html import HtmlFormatter
-from pygments.lexers.python import PythonLexer
-from pygments.lexers.special import TextLexer
 
 from grader import __version__, oracle
 from grader.assignment import Assignment
 from grader.model import Model
-from grader.report import overview, plots, story, working
+from grader.report import colouring, overview, plots, story, working
 from grader.results import FamilyResult, Results, Student, report_name
 from grader.text import plural, printable
-
-_MAX_COLOURED = 100_000  # characters; colouring more would take seconds
-_FORMATTER = HtmlFormatter(nowrap=True)
-_PYTHON, _TEXT = PythonLexer(stripnl=False), TextLexer(stripnl=False)
 
 
 def student_page(student: Student, assignment: Assignment) -> bytes:
@@ -76,7 +68,7 @@ def _environment() -> Environment:
     environment.globals.update(story=story, working=working, plots=plots, overview=overview, version=__version__)
     environment.filters.update(
         math=_math,
-        code_lines=_code_lines,
+        code_lines=colouring.code_lines,
         g=lambda value: f"{value:g}",
         plural=plural,
         link=lambda student: quote(report_name(student.id)),
@@ -89,8 +81,3 @@ def _environment() -> Environment:
 def _math(latex: str) -> Markup:
     """Only our own LaTeX and numbers come here, and never a student's text."""
     return Markup(convert(latex, display="block"))
-
-
-def _code_lines(text: str) -> list[Markup]:
-    lexer = _PYTHON if len(text) <= _MAX_COLOURED else _TEXT
-    return [Markup(line) for line in highlight(text, lexer, _FORMATTER).removesuffix("\n").split("\n")]
