@@ -1,7 +1,10 @@
 """Named distributions: as a statistician writes them, and as SciPy does."""
 
 from dataclasses import dataclass
+from math import nan
 from typing import Any
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -10,10 +13,7 @@ class Law:
     parameters: dict[str, Any]
     scipy_name: str
     scipy_arguments: dict[str, Any]
-
-    @property
-    def mean(self) -> Any:
-        return self.scipy().mean()
+    mean: Any = nan  # stated for the priors
 
     def scipy(self) -> Any:
         """The frozen `scipy.stats` distribution."""
@@ -23,19 +23,20 @@ class Law:
 
 
 def beta(a: Any, b: Any) -> Law:
-    return Law("Beta", {"a": a, "b": b}, "beta", {"a": a, "b": b})
+    return Law("Beta", {"a": a, "b": b}, "beta", {"a": a, "b": b}, a / (a + b))
 
 
 def gamma(shape: Any, rate: Any) -> Law:
-    return Law("Gamma", {"shape": shape, "rate": rate}, "gamma", {"a": shape, "scale": 1 / rate})
+    return Law("Gamma", {"shape": shape, "rate": rate}, "gamma", {"a": shape, "scale": 1 / rate}, shape / rate)
 
 
 def inverse_gamma(shape: Any, scale: Any) -> Law:
-    return Law("InvGamma", {"shape": shape, "scale": scale}, "invgamma", {"a": shape, "scale": scale})
+    mean = scale / np.where(shape > 1, shape - 1, nan)
+    return Law("InvGamma", {"shape": shape, "scale": scale}, "invgamma", {"a": shape, "scale": scale}, mean)
 
 
 def normal(mean: Any, variance: Any) -> Law:
-    return Law("Normal", {"mean": mean, "variance": variance}, "norm", {"loc": mean, "scale": variance**0.5})
+    return Law("Normal", {"mean": mean, "variance": variance}, "norm", {"loc": mean, "scale": variance**0.5}, mean)
 
 
 def beta_binomial(n: Any, a: Any, b: Any) -> Law:

@@ -23,6 +23,7 @@ SCAN = 73
 _NODES = (97, 193, 769)
 _DEPTH = 30  # below the peak, in logs, at which mass no longer counts
 _FLOOR = -300  # a peak lower than this is too near underflow
+_SLOPE = 1e-12  # how well a tail's slope in u can be known, from values that were rounded
 _MAX_CUTS = 3
 _ENDS = [0, 1, 2, -3, -2, -1]
 # The rule's error is the spectrum at 1 cycle a node. Just under ½ bounds it, whatever the phase of a kink.
@@ -136,7 +137,10 @@ class _Grid:
         tails = np.where(fall > 0, edge / np.expm1(fall), 0)
         total = total + tails.sum(axis=1)
         bend = np.where(matters, ends - 2 * next_in + g[:, [2, -3]], 0)
-        unforeseen = np.where(fall > 0, tails * np.abs(bend) / fall**2, np.inf).sum(axis=1) / total
+        unforeseen = (
+            np.where(fall > 0, tails * (np.abs(bend) / fall + _SLOPE * step[:, None]) / fall, np.inf).sum(axis=1)
+            / total
+        )
         ratio = np.exp(-fall) * [1 / _TURN, _TURN]
         wave = real + 1j * imaginary + (edge * ratio / (1 - ratio)) @ [1, _TURN ** (nodes - 1)]
         self.ripple = (np.abs(wave) / total) ** (2 if analytic else 1)  # the error that more nodes would cure

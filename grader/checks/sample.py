@@ -25,13 +25,18 @@ class Sample:
     def __init__(self, survey: Surveyor, pool: Pool, domain: Domain | None, wanted: int) -> None:
         self.survey, self.pool, self.wanted = survey, pool, wanted
         self.layout = Layout(domain, declared=True) if domain else Layout(((0, inf),) * self._length(), declared=False)
+        self.closer = False  # whether ρ is drawn nearer 0 than the contract asks, for want of densities
+        self._fill()
+        if self.obstacle() in ("few", "range") and (better := self._other_layout()):
+            first, self.layout = self.study, better
+            self._fill()
+            if domain:  # a declared domain is a claim about all of it, so what was found before still counts
+                self.study += first
+
+    def _fill(self) -> None:
         self.tried = 0
-        self.study = self._batch(wanted)
-        if self.study.usable.mean() < MIN_SHARE and (better := self._other_layout()):
-            first, self.layout, self.tried = self.study, better, 0
-            # A declared domain is a claim about all of it, so what the first batch found still counts.
-            self.study = self._batch(wanted) + first if domain else self._batch(wanted)
-        while self.study.usable.sum() < wanted and self.grow():
+        self.study = self._batch(self.wanted)
+        while self.study.usable.sum() < self.wanted and self.grow():
             pass
 
     def grow(self) -> bool:
@@ -95,25 +100,19 @@ class Sample:
     def _other_layout(self) -> Layout | None:
         """Smaller ρ if these were too large, and otherwise other signs. τ's length may itself be a mistake."""
         study, layout = self.study, self.layout
-        groups = []
-        if (
-            np.mean(
-                [
-                    beyond or bool(fault and fault.overflow)
-                    for beyond, fault in zip(study.beyond, study.faults, strict=True)
-                ]
-            )
-            > 0.5
-        ):
-            groups.append([Layout(layout.domain, layout.declared, zoom) for zoom in (0.1, 0.01, 10)])
+        zooms = [Layout(layout.domain, layout.declared, zoom) for zoom in (0.1, 0.01, 10)]
+        too_large = (study.beyond | [bool(fault and fault.overflow) for fault in study.faults]).mean() > 0.5
+        groups = [zooms] * bool(too_large)
         if not layout.declared:
             for length in dict.fromkeys([len(layout.domain), 2, 3]):
                 signs = islice(product([(0.0, inf), (-inf, 0.0)], repeat=length), _MAX_PATTERNS)
                 groups.append([Layout(domain, declared=False) for domain in signs if domain != layout.domain])
+            groups += [zooms] * bool(not too_large and study.usable.any())  # such as a mean and a variance
         for group in groups:
             pilots = [self.pool.cases(8, 8 + _PILOT, other, self.survey.convention) for other in group]
             shares = self.survey(joined(pilots)).usable.reshape(len(group), -1).mean(axis=1)
-            if shares.max() >= MIN_SHARE:
+            if shares.max() >= 1.5 * MIN_SHARE:
+                self.closer = group is zooms and not too_large
                 return group[shares.argmax()]
         return None
 

@@ -146,6 +146,8 @@ class Trial:
         self.sample = Sample(self.survey, brief.pool, brief.domain, brief.assignment.cases)
         self.claims = Claims(self.answer, self.sample.layout, brief.assignment.tolerance)
         self.obstacle = self.sample.obstacle()
+        if self.sample.closer and not self.obstacle and not self.holds(self.claims.conjugacy):
+            self.obstacle = "few"  # a small region is a family only if the update keeps to it
         if not self.obstacle:
             return None
         study, name = self.study, self.answer.name("prior")

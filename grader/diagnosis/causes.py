@@ -166,6 +166,8 @@ class _Inquiry:
             law = f"Your prior is {text}, and reads" if (text := lab.law_text()) else "Your prior reads"
             text = f"{law} ρ differently from your other functions. With {edit.text} in the prior, they are right."
             self.record(Diagnosis("prior", text), "conjugacy", "marginal")
+        elif gap is not None and (odd_one_out := prior.meant(lab, gap + lab.study.log_marginal)):
+            self.record(odd_one_out, "conjugacy", "marginal")
         elif self.truth().impossible and self._kind("marginal"):
             self.record(prior.of_family(lab), "conjugacy", "marginal")
         return bool(self.checks["conjugacy"].diagnosis)

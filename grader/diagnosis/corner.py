@@ -99,7 +99,7 @@ def _conditions(model: Model, cases: Cases, wrong: Array) -> Iterator[_Condition
                 if bound == low
                 else condition(variable, ">", np.greater, bound)
             )
-        if variable.step < 1 and variable.put and "some" not in variable.name:
+        if variable.step < 1 and variable.put and "(" not in variable.name:
             yield _Condition(f"{variable.name} is not a whole number", partial(_fractional, variable), variable)
     some = _Variable("", lambda cases: (cases.rho % 1).max(axis=1), None, 0)
     yield _Condition("some component of ρ is not a whole number", partial(_fractional, some), some)
@@ -125,14 +125,19 @@ def _variables(model: Model, length: int) -> Iterator[_Variable]:
             fixed.symbol, lambda c: c.fixed, lambda c, v: replace(c, fixed=0 * c.fixed + v), step(fixed.whole)
         )
         yield _Variable(x.symbol, lambda c: c.x - c.fixed, None, 0, origin=fixed.symbol)
+        if x.whole and fixed.whole:
+            yield _Variable(
+                f"{x.symbol} − {fixed.symbol}",
+                lambda c: c.x - c.fixed,
+                lambda c, v: replace(c, xs=0 * c.xs + c.fixed[:, None] + v),
+                1,
+            )
         yield _Variable(f"{x.symbol} + {fixed.symbol}", lambda c: c.x + c.fixed, None, 0)
     for j in range(length):
         yield _Variable(rho_name(j), lambda c, j=j: c.rho[:, j], partial(with_rho, lambda _, j=j: j), 0.01)  # type: ignore[misc]
+    yield _Variable("min(ρ)", lambda c: c.rho.min(axis=1), partial(with_rho, lambda r: r.argmin(axis=1)), 0.01)
     yield _Variable(
-        "the least component of ρ is", lambda c: c.rho.min(axis=1), partial(with_rho, lambda r: r.argmin(axis=1)), 0.01
-    )
-    yield _Variable(
-        "the greatest component of ρ is",
+        "max(ρ)",
         lambda c: c.rho.max(axis=1),
         partial(with_rho, lambda r: r.argmax(axis=1)),
         0.01,

@@ -69,7 +69,9 @@ def product(target: Array, atoms: Mapping[str, Array], *, any_constant: bool = F
     """A constant times at most four atoms or their reciprocals. The target and the atoms are logs."""
     names, table = list(atoms), np.array(list(atoms.values()))
     finite = np.isfinite(target)
-    rows = np.flatnonzero(finite)[np.argsort((~np.isfinite(table[:, finite])).sum(axis=0), kind="stable")][:16]
+    undefined = ~np.isfinite(table[:, finite])
+    undefined = undefined[2 * undefined.sum(axis=1) < finite.sum()]  # atoms that are mostly undefined have no say
+    rows = np.flatnonzero(finite)[np.argsort(undefined.sum(axis=0), kind="stable")][:16]
     if len(rows) < 2 * _SPARE:
         return None
     # One number stands for each atom, and is blind to constants. Sums of four then meet in the middle.
@@ -92,7 +94,7 @@ def product(target: Array, atoms: Mapping[str, Array], *, any_constant: bool = F
         factors = [(int(atom[i]), int(sign[i])) for i in choice if i]
         value = sum((power * table[index] for index, power in factors), np.zeros(len(target)))
         constant = float((target - value)[rows].mean())
-        if ((np.abs(value + constant - target) < _EXACT * 10) | (value == target) | np.isnan(value)).all():
+        if ((np.abs(value + constant - target) < _EXACT * 10) | (value == target) | (np.isnan(value) & ~finite)).all():
             return _written([(names[index], power) for index, power in factors], 0 if any_constant else constant)
     return None
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from grader.diagnosis.terms import all_variables, data_variables, parameter_atom
 from grader.model import Array, Convention
 from grader.results import Blame
 from grader.text import rho_name
+from reference import Family
 
+NamedLaw: TypeAlias = tuple[str, dict[str, Linear]]
 _FRESH = 24
 
 
@@ -55,12 +58,14 @@ class Lab:
         rho = oracle.natural(family, self.model, study)[1]
         return rho if family.contains(rho).mean() > 0.8 else None
 
-    def law(self, convention: Convention | None = None) -> tuple[str, dict[str, Linear]] | None:
+    def law(self, convention: Convention | None = None) -> NamedLaw | None:
         """The prior's name, and its usual parameters in terms of the student's ρ."""
         family = oracle.family_of(self.trial.brief.assignment, self.model, convention or self.trial.convention)
         rho = self.natural_of(self.study, convention) if convention else self.natural
-        if rho is None or not family:
-            return None
+        return None if rho is None or not family else self.law_at(family, rho)
+
+    def law_at(self, family: Family, rho: Array) -> NamedLaw | None:
+        """The same, for the prior that has these of the handout's ρ."""
         rows = family.contains(rho)
         law = family.prior_law(rho[rows], self.cases.fixed[rows] if self.model.fixed else None)
         variables = rho_variables(self.model, self.cases[rows])
@@ -70,9 +75,7 @@ class Lab:
 
     def law_text(self, convention: Convention | None = None) -> str | None:
         law = self.law(convention)
-        if not law:
-            return None
-        return f"{law[0]}({', '.join(f'{name} {f}' if len(name) > 1 else str(f) for name, f in law[1].items())})"
+        return written(law) if law else None
 
     @cached_property
     def parameters(self) -> list[Linear]:
@@ -85,6 +88,10 @@ class Lab:
 
     def fixed(self, rows: Array | slice = slice(None)) -> Array | None:
         return self.cases.fixed[rows] if self.model.fixed else None
+
+
+def written(law: NamedLaw) -> str:
+    return f"{law[0]}({', '.join(f'{name} {f}' if len(name) > 1 else str(f) for name, f in law[1].items())})"
 
 
 def is_constant(values: Array) -> bool:

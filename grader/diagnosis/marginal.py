@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from grader.cases import Cases
+from grader.cases import Cases, admissible
 from grader.checks.claims import Claim, Step
 from grader.diagnosis import edits
 from grader.diagnosis.corner import corner
@@ -59,16 +59,19 @@ def of_marginal(lab: Lab, claim: Claim) -> Diagnosis | None:
         return Diagnosis(
             "marginal", f"{name} does not depend on {listing(ignored, 'or')}, but the marginal of your prior does."
         )
+    if swapped := _swapped(lab):
+        return Diagnosis("marginal", f"{name} has {swapped} the wrong way round.")
+    for places in range(1, 13):
+        if np.allclose(values.plain, np.exp(true).round(places), 0, 1e-15):
+            return Diagnosis("marginal", f"{name} rounds to {places} decimal places, which loses the small values.")
     if lab.natural is not None and lab.family:
         rows = lab.family.contains(lab.natural)
         mean = lab.family.prior_law(lab.natural[rows], lab.fixed(rows)).mean
-        if np.allclose(
-            values.log[rows], lab.trial.convention.log_likelihood(cases.x[rows], mean, cases.fixed[rows]), 0, 1e-6
-        ):
+        gap = values.log[rows] - lab.trial.convention.log_likelihood(cases.x[rows], mean, cases.fixed[rows])
+        if _vanishes(gap[np.isfinite(mean + 0 * cases.x[rows])]):
             theta = lab.model.theta.symbol
-            return Diagnosis(
-                "marginal", f"{name} is the likelihood at the prior mean of {theta}. It should average over {theta}."
-            )
+            text = f"{name} is the likelihood at the prior mean of {theta}. It should average over {theta}."
+            return Diagnosis("marginal", text)
     return _by_ratio(lab, claim, "marginal", name)
 
 
@@ -84,7 +87,7 @@ def about_k(lab: Lab, log_k: Array, true: Array) -> str | None:
                 return pitfall.explanation
     theirs, wanted = (product(values, lab.prior_atoms, any_constant=True) for values in (log_k, true))
     if theirs and wanted:
-        return f"Up to a constant, your k is {theirs}, where your prior's is {wanted}."
+        return f"Up to a constant, your k is {theirs}, where the shape of your prior calls for {wanted}."
     if factor := product(log_k - true, lab.prior_atoms, any_constant=True):
         return f"Your k is off by a factor of {factor}, which does not cancel."
     return f"Your k is not proportional to {wanted}, the constant that normalizes your prior." if wanted else None
@@ -139,9 +142,9 @@ def _of_data(lab: Lab, claim: Claim, step: Step) -> Diagnosis | None:
     if theirs and true:
         return Diagnosis("h", f"Your h is {theirs}, where it should be {true}.")
     should = f" It should be {true}." if true else ""
-    if is_constant(ratio := (h.log / wanted)[np.abs(wanted) > 0.1]) and abs(ratio[0] * np.log(10) - 1) < 1e-6:
+    if _vanishes(h.log * np.log(10) - wanted):
         return Diagnosis("h", f"{lab.answer.name('h')} takes logs to base 10. They should be natural logs.")
-    if factor := product(gap, atoms):
+    if (factor := product(gap, atoms)) not in (None, "1"):
         return Diagnosis("h", f"Your h is off by a factor of {factor}.{should}")
     if condition := corner(lab, claim):
         return Diagnosis("h", f"Your h is wrong only when {condition}.{should}")
@@ -177,7 +180,7 @@ def _by_ratio(lab: Lab, claim: Claim, part: Part, subject: str) -> Diagnosis | N
         or product(gap, lab.prior_atoms)
         or product(gap, atoms | lab.prior_atoms | _posterior_atoms(lab))
     )
-    if factor:
+    if factor not in (None, "1"):
         return Diagnosis(part, f"{subject} is the true marginal times {factor}.")
     if condition := corner(lab, claim):
         return Diagnosis(part, f"{subject} is wrong only when {condition}.")
@@ -215,6 +218,22 @@ def _ignored(lab: Lab, log_values: Array) -> list[str]:
         if np.allclose(lab.answer.evaluate("marginal", other).log, log_values[:16], 0, 1e-9)
         and np.nanmax(np.abs(lab.survey(other).log_marginal - lab.study.log_marginal[:16])) > 1e-3
     ]
+
+
+def _swapped(lab: Lab) -> str | None:
+    """The fixed value and a component of ρ, if the student's marginal is right once the two change places."""
+    cases, fixed = lab.cases, lab.model.fixed
+    for j in range(cases.rho.shape[1]) if fixed else ():
+        rho = np.where(np.arange(cases.rho.shape[1]) == j, cases.fixed[:, None], cases.rho)
+        other = replace(cases, rho=rho, fixed=cases.rho[:, j])
+        rows = admissible(other, lab.model, lab.trial.convention, lab.claims.layout) & (other.fixed != cases.fixed)
+        if fixed and _vanishes(lab.answer.evaluate("marginal", other[rows]).log - lab.study.log_marginal[rows]):
+            return f"{fixed.symbol} and {rho_name(j)}"
+    return None
+
+
+def _vanishes(gap: Array) -> bool:
+    return len(gap) >= 10 and bool((np.abs(gap) < 1e-6).all())
 
 
 def _log_mixed_up(lab: Lab, part: Part, values: Values, true: Array) -> str | None:

@@ -1,5 +1,7 @@
 """What is wrong with a prior, or with the domain declared for it."""
 
+import itertools
+
 import numpy as np
 
 from grader.checks.axis import axis_of
@@ -7,8 +9,9 @@ from grader.checks.fit import best_fit, span_of
 from grader.checks.trial import Trial
 from grader.diagnosis.corner import corner, only_when
 from grader.diagnosis.formulas import linear, product
-from grader.diagnosis.lab import Diagnosis, Lab, is_constant
+from grader.diagnosis.lab import Diagnosis, Lab, is_constant, written
 from grader.diagnosis.terms import rho_variables
+from grader.model import Array
 from grader.text import listing, number
 
 
@@ -38,7 +41,7 @@ def of_obstacle(trial: Trial) -> Diagnosis | None:
         )
     everywhere = {"NaN": np.isnan(values.numbers), "0": values.numbers == -np.inf, "negative": values.sign < 0}
     for what, found in everywhere.items():
-        if found.all():
+        if found.all() and not trial.study.usable.any():
             return Diagnosis("prior", f"{name} is {what} at every {theta} and ρ that was tried, so it is no density.")
     if (trial.study.log_mass == np.inf).mean() > 0.9:
         return Diagnosis(
@@ -63,7 +66,10 @@ def of_constant(lab: Lab) -> Diagnosis | None:
     law = lab.law_text()
     shape = f"Your prior has the shape of {law}, but" if law else "Your prior"
     if formula := product(log_mass, lab.prior_atoms):
-        return Diagnosis("prior", f"{shape} integrates to {formula}. Divide it by that.")
+        return Diagnosis(
+            "prior",
+            f"{shape} integrates to {formula}." + " Divide it by that." * bool(law or lab.trial.passed("conjugacy")),
+        )
     when = only_when(lab, lab.claims.normalization)
     if edge := support(lab):
         return Diagnosis("prior", f"{edge}, and its constant does not make what is left integrate to 1.{when}")
@@ -120,6 +126,25 @@ def of_family(lab: Lab) -> Diagnosis | None:
             f"Your prior does not depend on ρ through exp(ϑ·ρ) with this likelihood's ϑ({lab.model.theta.symbol}), "
             "and a search found no ρ at which it is the posterior. Build it from the likelihood's own factors.",
         )
+    return None
+
+
+def meant(lab: Lab, log_marginal: Array) -> Diagnosis | None:
+    """The prior to which both the student's update and their marginal belong, if there is one."""
+    family, cases = lab.family, lab.cases
+    if not family or cases.rho.shape[1] != len(family.domain):
+        return None
+    added, tau = lab.claims.by_update(cases).numbers - cases.rho, family.tau(cases.x, lab.fixed())
+    for order in map(list, itertools.permutations(range(tau.shape[1]))):
+        for shift in itertools.product((0, -1, 1), repeat=tau.shape[1]) if np.allclose(added[:, order], tau) else ():
+            rho = cases.rho[:, order] + shift
+            rows = family.contains(rho)
+            gap = family.log_marginal(cases.x[rows], rho[rows], lab.fixed(rows)) - log_marginal[rows]
+            if rows.mean() > 0.5 and np.allclose(gap, 0, 0, 1e-6) and (law := lab.law_at(family, rho)):
+                own = f"is {text}" if (text := lab.law_text()) else "is not that density"
+                return Diagnosis(
+                    "prior", f"Your update and marginal are right for {written(law)}, but your prior {own}."
+                )
     return None
 
 

@@ -19,7 +19,7 @@ from grader.text import listing, number, rho_name
 def of_update(lab: Lab, truth: Truth) -> Diagnosis | None:
     if truth.impossible:
         return prior.of_family(lab)
-    text = compare(lab, truth, lab.claims.by_update, "Your update") or _with_memory(lab)
+    text = _with_memory(lab) or compare(lab, truth, lab.claims.by_update, "Your update")
     return Diagnosis("update", text) if text else None
 
 
@@ -88,8 +88,8 @@ def _by_component(lab: Lab, theirs: Array, true: Array, rows: Array, truth: Trut
 
 def _wanted(truth: Truth, theirs: Array, true: Array) -> str | None:
     wrong = np.flatnonzero((~(np.abs(theirs - true) < 1e-6)).any(axis=0)).tolist()
-    clauses = [f"{rho_name(j)} should grow by exactly {truth.increments[j]}" for j in wrong]
-    return f"{listing(clauses)}, and yours does not always." if clauses else None
+    clauses = [f"exactly {truth.increments[j]} to {rho_name(j)}" for j in wrong]
+    return f"The likelihood contributes {listing(clauses)}, and you do not always add that." if clauses else None
 
 
 def _in_usual_parameters(lab: Lab, step: Step, subject: str) -> str | None:
@@ -114,7 +114,8 @@ def _in_usual_parameters(lab: Lab, step: Step, subject: str) -> str | None:
             made, wanted = (
                 linear(each - start.parameters[name], variables) for each in (reached.parameters[name], values)
             )
-            how = f"adds {made} to the {name}" if made and len(made.weights) <= 2 else f"gets the {name} wrong"
+            called = f"the {name}" if len(name) > 1 else f"its {'second' if name == 'b' else 'first'} parameter"
+            how = f"adds {made} to {called}" if made and len(made.weights) <= 2 else f"gets {called} wrong"
             clauses.append(how + (f", which should grow by {wanted}" if wanted else ""))
     law = lab.law_text() or f"a {true.name}"
     return f"Your prior is {law}. {subject} {', and '.join(clauses)}." if clauses else None

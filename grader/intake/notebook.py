@@ -15,6 +15,7 @@ from grader.results import Source
 
 # These magics run the rest of their cell as ordinary code.
 _TRANSPARENT = re.compile(r"\A(\s*)%%(time|capture|prun)\b.*")
+_TIMED = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time[ \t]+(?=\S)", re.MULTILINE)  # and this, the rest of its line
 
 
 class _Cell(Struct):
@@ -55,7 +56,7 @@ def running_cells(namespace: Mapping[str, Any]) -> dict[str, Source]:
 
 def _python(cell: str) -> str:
     """The cell as IPython reads it, line for line. Magics become calls that the worker ignores."""
-    cell = _TRANSPARENT.sub(r"\1", cell)
+    cell = _TIMED.sub(r"\1", _TRANSPARENT.sub(r"\1", cell))
     blank = cell[: len(cell) - len(cell.lstrip())].count("\n")
     try:
         return "\n" * blank + str(_transformer().transform_cell(cell))

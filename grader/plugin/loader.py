@@ -47,6 +47,7 @@ class Submission(MetaPathFinder, Loader):
         for index in self.request.entries:
             module = ModuleType(f"submission_{index}")
             module.__file__ = str(self.paths[index])
+            module.__package__ = self._package(self.paths[index].parent)
             sys.modules[module.__name__] = module
             os.chdir(self.paths[index].parent)
             _share(namespaces, vars(module))
@@ -73,6 +74,13 @@ class Submission(MetaPathFinder, Loader):
         importer = self.progress[FILE], self.progress[ROW]
         self._run(self.paths.index(Path(module.__file__ or "")), module)
         self.progress[FILE], self.progress[ROW] = importer
+
+    def _package(self, folder: Path) -> str:
+        """Makes the folder a package, under a name that shadows nothing, so that relative imports work in it."""
+        root = Path(self.request.folder)
+        name = "submission" if folder == root else f"{self._package(folder.parent)}.{folder.name.replace('.', '_')}"
+        sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(folder)]
+        return name
 
     def _run(self, index: int, module: ModuleType) -> None:
         flags = 0

@@ -1,5 +1,6 @@
 """The HTML pages: a report for each student, and one page for the class. Each is one file that needs no network."""
 
+import re
 from base64 import b64encode
 from functools import cache, lru_cache
 from hashlib import sha256
@@ -80,4 +81,5 @@ def _environment() -> Environment:
 @lru_cache(maxsize=1024)
 def _math(latex: str) -> Markup:
     """Only our own LaTeX and numbers come here, and never a student's text."""
-    return Markup(convert(latex, display="block"))
+    spaced = re.sub(r"\\(ln|exp)(?!\(|\\left)", r"\\\1\\,", latex).replace(r"\sim", r"\;\sim\;")  # as TeX would
+    return Markup(convert(re.sub(r"\\Gamma\b", r"\\mathrm{Γ}", spaced).replace("'", "′"), display="block"))

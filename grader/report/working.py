@@ -28,7 +28,7 @@ def steps(check: Check, model: Model) -> Iterator[Step]:
         yours = rf"\frac{{g({a} \mid \rho')}}{{g({b} \mid \rho')}}"
         yield f"Compare your prior g at ρ′ for two values of {theta}.", _chain(yours, terms.get("yours"), got)
         if expected is not None:
-            true = rf"\frac{{g({a} \mid \rho)\,f(x \mid {a})}}{{g({b} \mid \rho)\,f(x \mid {b})}}"
+            true = rf"\frac{{g({a} \mid \rho)\,f(x \mid {a})/f(x)}}{{g({b} \mid \rho)\,f(x \mid {b})/f(x)}}"
             yield (
                 "By Bayes’ rule, the posterior has this ratio instead.",
                 _chain(true, terms.get("posterior"), expected),
