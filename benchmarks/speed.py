@@ -1,4 +1,4 @@
-"""Times the grader beside a baseline, in one run: python benchmarks/speed.py BASELINE.py
+"""Times the grader beside a baseline, in one run: python benchmarks/speed.py
 
 The baseline is a pytest file that grades the files named in $ANSWERS. Every run of ours starts with an empty --out,
 and has confinement, diagnosis and reports on. A run whose marks are wrong stops the benchmark.
@@ -87,7 +87,7 @@ def row(work: str, ours: str, against: str = "", ratio: str = "", target: str = 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("baseline", type=Path)
+    parser.add_argument("--baseline", type=Path, default=Path(__file__).with_name("test_baseline.py"))
     parser.add_argument("--students", type=int, default=300, help="the large class is ten times this")
     parser.add_argument("--repeats", type=int, default=5, help="of each short command, whose median counts")
     options = parser.parse_args()

@@ -66,9 +66,9 @@ def regress(options: Namespace) -> bool:
     if bool(options.paths) != bool(options.against) or (options.accept and not options.against):
         raise GraderError("to compare marks, give both the submissions and --against their earlier results.json")
     earlier = Results.load(options.against) if options.against else None
-    assignment = assignment_of(options, earlier and earlier.assignment)
+    assignment = assignment_of(options, earlier.assignment if earlier else None)
     seed = options.seed if options.seed is not None else earlier.seed if earlier else 0
-    regrade = earlier and Regrade(options.paths, options.against, earlier, options.accept)
+    regrade = Regrade(options.paths, options.against, earlier, options.accept) if earlier else None
     return run_all(assignment, seed, Bench(options.jobs, options.sandbox), regrade)
 
 
@@ -94,7 +94,7 @@ def gradescope(options: Namespace) -> bool:
     from grader.results import Results
 
     earlier = Results.load(options.like) if options.like else None
-    assignment = assignment_of(options, earlier and earlier.assignment)
+    assignment = assignment_of(options, earlier.assignment if earlier else None)
     write_autograder(begin(assignment, options.seed, earlier), options.out)
     print(f"Wrote {options.out}. Upload it to Gradescope, and set the autograder's points to {assignment.max_score:g}.")
     return True

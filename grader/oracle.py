@@ -1,5 +1,6 @@
 """Where the grader meets `reference`. The students' kit leaves this module out."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from grader.checks.axis import axis_of
 from grader.checks.fit import EXACT
 from grader.checks.survey import SecondOpinion, Study
 from grader.model import Array, Convention, Model
+from grader.results import FamilyResult
 
 
 def family_of(assignment: Assignment, model: Model, convention: Convention) -> reference.Family | None:
@@ -20,6 +22,13 @@ def family_of(assignment: Assignment, model: Model, convention: Convention) -> r
             families = [given] if isinstance(given, reference.Family) else given
             return next((family for family in families if family.convention == convention.name), None)
     return reference.family(model.name, convention.name)
+
+
+def solution(assignment: Assignment, graded: FamilyResult) -> Sequence[str]:
+    """The worked answer under the convention that a student was graded by."""
+    model = assignment.model(graded.name)
+    family = family_of(assignment, model, model.convention(graded.convention))
+    return family.solution if family else ()
 
 
 def second_opinion(assignment: Assignment, model: Model, convention: Convention) -> SecondOpinion | None:

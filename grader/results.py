@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from grader import __version__
 from grader.assignment import Assignment, CheckName, Feedback
+from grader.edition import IS_KIT
 from grader.errors import GraderError
 
 FORMAT = 1
@@ -144,8 +145,8 @@ class Student(Struct):
         return next((source for source in self.sources if source.name == where.file), Source(where.file, ""))
 
     def revealed(self, level: Feedback) -> "Student":
-        """What the student may see at that level of feedback."""
-        if level == "full":
+        """What the student may see at that level of feedback. The kit goes no further than hints."""
+        if level == "full" and not IS_KIT:
             return self
         families = [replace(family, posterior=None, marginal=None) for family in self.families]
         return replace(self, checks=[_revealed(check, level) for check in self.checks], families=families)

@@ -199,7 +199,7 @@ class Claims:
             rows = (cases.count > i) & ~faults.astype(bool) & ~escaped
             moved = step(replace(cases, rho=rho, xs=np.roll(cases.xs, -i, axis=1))[rows])
             rho[rows], faults[rows] = moved.numbers, moved.faults
-            escaped = ~(self.layout.contains(rho) if self.layout.declared else np.isfinite(rho).all(axis=1))
+            escaped[:] = ~(self.layout.contains(rho) if self.layout.declared else np.isfinite(rho).all(axis=1))
         return rho, faults, escaped
 
     def _raised(self, part: Part, fault: Fault, case: Cases) -> Failure:

@@ -10,7 +10,7 @@ _NUDGES: dict[Blame, str] = {
     "prior": "Integrate your prior by hand at this ρ, and compare the result with the constant in front of it.",
     "update": "Write out prior × likelihood at these inputs, collect the factors in {theta}, and read off the new ρ.",
     "tau": "Write the likelihood as h(x)·exp(ϑ·τ(x)) again, and check what multiplies each component of ϑ.",
-    "h": "The error is the same for every ρ. Check that h holds every factor of the likelihood that is free of {theta}.",
+    "h": "The error is the same at any ρ. Check that h holds every factor of the likelihood that is free of {theta}.",
     "k": "k(ρ) is the constant that makes exp(ϑ·ρ) integrate to 1. Check it at both ρ and ρ + τ(x).",
     "marginal": "Integrate likelihood × prior over {theta} by hand at these inputs, keeping every constant.",
     "domain": "The domain must hold only ρ at which the prior is a density, and every ρ that an update can reach.",

@@ -178,7 +178,7 @@ def _first_above(shares: Array, levels: Array) -> Array:
     count, nodes = shares.shape
     offsets = 2 * np.arange(count)[:, None]
     found = np.searchsorted((np.fmin(shares, 1) + offsets).ravel(), levels + offsets)
-    return np.minimum(found - offsets // 2 * nodes, nodes - 1)
+    return np.asarray(np.minimum(found - offsets // 2 * nodes, nodes - 1))
 
 
 @cache

@@ -32,6 +32,11 @@ class Sample:
             self._fill()
             if domain:  # a declared domain is a claim about all of it, so what was found before still counts
                 self.study += first
+        skipped = self.study[: self.wanted]
+        if not domain and skipped.outside.any() and not self.obstacle():
+            # The first cases hold every corner of the data. None may be lost with a ρ that lies outside the family.
+            cases, usable = skipped.cases[skipped.outside], self.study.cases.rho[self.study.usable]
+            self.study += survey(at_rho(cases, usable[-len(cases) :]))
 
     def _fill(self) -> None:
         self.tried = 0
@@ -113,7 +118,7 @@ class Sample:
             shares = self.survey(joined(pilots)).usable.reshape(len(group), -1).mean(axis=1)
             if shares.max() >= 1.5 * MIN_SHARE:
                 self.closer = group is zooms and not too_large
-                return group[shares.argmax()]
+                return group[int(shares.argmax())]
         return None
 
 

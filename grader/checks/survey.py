@@ -1,4 +1,4 @@
-"""The truth about a student's prior on a batch of cases: its integral, and its marginal and posterior by Bayes' rule."""
+"""The truth about a student's prior on a batch of cases: its integral, marginal and posterior, by Bayes' rule."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -70,8 +70,8 @@ class Roster:
     def upload(self, students: Sequence[Student]) -> bytes:
         """A cell for which we have no mark stays as it came."""
         rows = {number: list(row) for number, row in self.table.rows.items()}
-        for row in rows.values():
-            row[self.target] = _pointed(row[self.target])
+        for cells in rows.values():
+            cells[self.target] = _pointed(cells[self.target])
         for student in students:
             if (row := self.matched.get(student.id)) is None:
                 continue

@@ -15,6 +15,7 @@ from grader.intake.submission import Submission
 from grader.results import Adjustment, Results, Student, report_name
 from grader.text import listing
 
+_BESIDE = ("results.json", "index.html", "reports", "feedback.zip")
 _GLIMPSED = 30  # submissions looked at to see which libraries the class uses
 
 
@@ -54,6 +55,7 @@ class Run:
             roster, manual = roster or earlier.roster, manual or earlier.overrides
             column = column or (earlier.column if roster and str(Path(roster).resolve()) == earlier.roster else None)
         private = [Path(path).resolve() for path in (out, roster, manual, *skip, *assignment.family_files) if path]
+        private += [out.resolve() / name for name in _BESIDE] if out else []  # in case out is the class's own folder
         with bench.launcher([*paths, *private]) as workers, drawing(assignment, self.seed, earlier) as drawn:
             table = read_roster(Path(roster), column) if roster else None
             submissions, notices = find_submissions(paths, private, table.ids if table else ())

@@ -81,7 +81,8 @@ def _conditions(model: Model, cases: Cases, wrong: Array) -> Iterator[_Condition
         values = variable.get(cases)
         low, high = values[wrong].min(), values[wrong].max()
         if variable.origin != "0":  # one quantity against another
-            yield from (condition(variable, *each, 0) for each in (("=", np.equal), ("<", np.less), (">", np.greater)))
+            for symbol, relation in (("=", np.equal), ("<", np.less), (">", np.greater)):
+                yield condition(variable, symbol, relation, 0)
             continue
         if low == high:
             yield condition(variable, "=", np.equal, low)

@@ -58,7 +58,7 @@ def linear(target: Array, variables: Mapping[str, Array]) -> Linear | None:
             rest = rest - basis[-1] * (basis[-1] @ rest)
     if len(target) < _SPARE or np.abs(rest).max() > _EXACT:
         return None
-    weights = (
+    weights: Array | list[float] = (
         np.linalg.solve(basis @ np.transpose([variables[name] for name in names]), basis @ target) if names else []
     )
     found = Linear({}) + Linear({name: float(_simple(w) or w) for name, w in zip(names, weights, strict=True)})

@@ -160,7 +160,9 @@ def _of_idle_tau(lab: Lab) -> Diagnosis | None:
     if not lab.family or "tau" not in lab.answer.functions:
         return None
     theirs, true = lab.answer.evaluate("tau", lab.cases).numbers, lab.family.tau(lab.cases.x, lab.fixed())
-    differing = np.flatnonzero(~np.isclose(theirs, true).all(axis=0)) if theirs.shape == true.shape else []
+    if theirs.shape != true.shape:
+        return None
+    differing = np.flatnonzero(~np.isclose(theirs, true).all(axis=0))
     if len(differing) != 1 or not lab.family.contains(lab.cases.rho).all():
         return None
     if not is_constant(lab.answer.evaluate("k", lab.cases).log - lab.family.log_k(lab.cases.rho, lab.fixed())):

@@ -94,8 +94,8 @@ def of_no_density(lab: Lab) -> Diagnosis | None:
                 f"Your prior is {lab.law_text()}, which is a density only where {conditions}. "
                 f"{declared} is wider than that: it allows {broken[0]}.",
             )
-        text = f"Your prior is {lab.law_text()} elsewhere, and that is a density at this ρ too. But {finding.failure.message}"
-        return Diagnosis("prior", text + only_when(lab, lab.claims.normalization))
+        text = f"Your prior is {lab.law_text()} elsewhere, and that is a density at this ρ too."
+        return Diagnosis("prior", f"{text} But {finding.failure.message}{only_when(lab, lab.claims.normalization)}")
     condition = corner(lab, lab.claims.normalization)
     return (
         Diagnosis("domain", f"Your prior is no density when {condition}, and {declared} allows that.")

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,33 +39,7 @@ def main(root: Path) -> None:
 
 
 def as_gradescope(student: Student, assignment: Assignment) -> dict[str, Any]:
-    early = student.revealed("verdicts" if assignment.feedback == "verdicts" else "hints")
-    told = {(check.family, check.check): cause for cause in story.causes(early, assignment) for check in cause.checks}
-    tests = []
-    for check in early.checks:
-        cause, passed = told.get((check.family, check.check)), check.verdict == "pass"
-        text = (
-            _text(cause, early) if cause else f"Holds on {check.cases} cases." if passed else check.verdict.capitalize()
-        )
-        marks = {"score": check.points, "max_score": check.max_points, "status": "passed" if passed else "failed"}
-        tests.append(
-            {"name": f"{assignment.model(check.family).title}: {check.check}", "output": text, "visibility": "visible"}
-            | marks
-        )
-    if assignment.feedback == "full":
-        later = [(f"Explained. {cause.title}", _text(cause, student)) for cause in story.causes(student, assignment)]
-        for family in student.families:
-            model = assignment.model(family.name)
-            closed = oracle.family_of(assignment, model, model.convention(family.convention))
-            if closed and closed.solution:
-                later.append(
-                    (f"Worked solution. {model.title}", "\n\n".join(f"$${line}$$" for line in closed.solution))
-                )
-        tests += [
-            {"name": name, "output": text, "visibility": "after_published", "score": 0, "max_score": 0}
-            | ({"output_format": "md"} if name.startswith("Worked") else {})
-            for name, text in later
-        ]
+    tests = [*_now(student, assignment), *(_later(student, assignment) if assignment.feedback == "full" else ())]
     readings = [story.reading(family, assignment.model(family.name)) for family in student.families]
     remarks = [student.problem, *student.notes, *readings]
     if student.score is None:
@@ -77,6 +52,32 @@ def as_gradescope(student: Student, assignment: Assignment) -> dict[str, Any]:
         "stdout_visibility": "hidden",
         "tests": [_PLAIN | {"number": str(number)} | test for number, test in enumerate(tests, 1)],
     }
+
+
+def _now(student: Student, assignment: Assignment) -> Iterator[dict[str, Any]]:
+    student = student.revealed("verdicts" if assignment.feedback == "verdicts" else "hints")
+    causes = story.causes(student, assignment)
+    for check in student.checks:
+        passed = check.verdict == "pass"
+        told = [_text(cause, student) for cause in causes if check in cause.checks]
+        yield {
+            "name": f"{assignment.model(check.family).title}: {check.check}",
+            "score": check.points,
+            "max_score": check.max_points,
+            "status": "passed" if passed else "failed",
+            "output": f"Holds on {check.cases} cases." if passed else "\n".join([check.verdict.capitalize(), *told]),
+            "visibility": "visible",
+        }
+
+
+def _later(student: Student, assignment: Assignment) -> Iterator[dict[str, Any]]:
+    published = {"visibility": "after_published", "score": 0, "max_score": 0}
+    for cause in story.causes(student, assignment):
+        yield published | {"name": f"Explained. {cause.title}", "output": _text(cause, student)}
+    for family in student.families:
+        if lines := oracle.solution(assignment, family):
+            name, text = assignment.model(family.name).title, "\n\n".join(f"$${line}$$" for line in lines)
+            yield published | {"name": f"Worked solution. {name}", "output": text, "output_format": "md"}
 
 
 def _text(cause: story.Cause, student: Student) -> str:

@@ -20,7 +20,7 @@ def script(assignment: Assignment) -> str:
 
 
 def notebook(assignment: Assignment, wheel: str) -> bytes:
-    code = {"cell_type": "code", "execution_count": None, "outputs": []}
+    code: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
     cells = [
         {"id": f"cell-{n}", "metadata": {}, "source": text.splitlines(keepends=True)}
         | (code if kind == "code" else {"cell_type": "markdown"})

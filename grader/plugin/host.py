@@ -327,8 +327,12 @@ def _is_stub(function: Any) -> bool:
     code = function.__code__
     if set(code.co_names) - {"NotImplementedError"}:
         return False
-    texts = all(constant is None or constant is ... or isinstance(constant, str) for constant in code.co_consts)
-    return texts and not any("FAST" in step.opname or "INT" in step.opname for step in dis.get_instructions(code))
+    return all(
+        step.argval is None or step.argval is ... or bool(code.co_names)  # the error may have a message
+        if "CONST" in step.opname
+        else not re.search("FAST|INT|JUMP|BUILD", step.opname)
+        for step in dis.get_instructions(code)
+    )
 
 
 def _domain(value: Any) -> list[tuple[str, str]] | None:

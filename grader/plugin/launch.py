@@ -103,7 +103,12 @@ class Fresh(Launcher):
     def start(self, code: Iterable[str]) -> Channel:
         process = self._python("worker", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert process.stdin and process.stdout
-        return Channel(process.stdin, process.stdout, lambda: (process.kill(), process.wait()))
+
+        def hang_up() -> None:
+            process.kill()
+            process.wait()
+
+        return Channel(process.stdin, process.stdout, hang_up)
 
 
 class Warm(Launcher):

@@ -65,6 +65,7 @@ class Session(Protocol):
 
     def renew(self) -> None:
         """Starts the submission's time afresh."""
+        return
 
     def call(self, request: wire.Call) -> tuple[Reply, bytes]: ...
 

@@ -14,23 +14,16 @@ from markupsafe import Markup
 
 from grader import __version__, oracle
 from grader.assignment import Assignment
-from grader.model import Model
 from grader.report import colouring, overview, plots, story, working
-from grader.results import FamilyResult, Results, Student, report_name
+from grader.results import Results, Student, report_name
 from grader.text import plural, printable
 
 
 def student_page(student: Student, assignment: Assignment) -> bytes:
-    def solution(family: FamilyResult, model: Model) -> list[str]:
-        closed = oracle.family_of(assignment, model, model.convention(family.convention))
-        return list(closed.solution) if closed and assignment.feedback == "full" else []
-
     student = student.revealed(assignment.feedback)
     causes = story.causes(student, assignment)
     marked = {(check.where.file, check.where.line) for check in student.checks if check.where}
-    return _render(
-        "student.html", student=student, assignment=assignment, causes=causes, marked=marked, solution=solution
-    )
+    return _render("student.html", student=student, assignment=assignment, causes=causes, marked=marked)
 
 
 def class_page(results: Results) -> bytes:
@@ -66,7 +59,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(story=story, working=working, plots=plots, overview=overview, version=__version__)
+    environment.globals.update(
+        story=story, working=working, plots=plots, overview=overview, oracle=oracle, version=__version__
+    )
     environment.filters.update(
         math=_math,
         code_lines=colouring.code_lines,

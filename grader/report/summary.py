@@ -63,5 +63,5 @@ def show_class(results: Results, out: Path) -> None:
     )
     console.print(plain(f"Graded {plural(len(students), 'student')}{middle}.", "bold"), soft_wrap=True)
     console.print(plain(f"Class page: {out / 'index.html'}"), soft_wrap=True)
-    for name in sorted({"upload.csv", "feedback.zip"} & set(results.files)):
-        console.print(plain(f"To import:  {out / name}"), soft_wrap=True)
+    for file in sorted({"upload.csv", "feedback.zip"} & set(results.files)):
+        console.print(plain(f"To import:  {out / file}"), soft_wrap=True)

@@ -43,7 +43,8 @@ def steps(check: Check, model: Model) -> Iterator[Step]:
             formula += rf" = \frac{{{before} \cdot {h}}}{{{after}}}"
         yield "Your marginal is", f"{formula} = {_number(got)}"
         if expected is not None:
-            true = rf"\frac{{\int f(x \mid {theta})\,g({theta} \mid \rho)\,d{theta}}}{{\int g({theta} \mid \rho)\,d{theta}}}"
+            prior = rf"g({theta} \mid \rho)\,d{theta}"
+            true = rf"\frac{{\int f(x \mid {theta})\,{prior}}}{{\int {prior}}}"
             yield "But the likelihood, averaged over your own prior g, is", f"{true} = {_number(expected)}"
             return
     yield check.message or "", ""

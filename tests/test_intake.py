@@ -1,0 +1,85 @@
+"""Submissions in every shape, and those that must be refused."""
+
+import stat
+import zipfile
+
+import pytest
+from support import RIGHT, WRONG_TAU, by_id, grade, notebook, write, zipped
+
+from grader import GraderError
+
+NEGBIN, GAMMA = RIGHT[: RIGHT.index("def gamma_tau")], "import math\n" + RIGHT[RIGHT.index("def gamma_tau") :]
+LINK = zipfile.ZipInfo("answers.py")
+LINK.external_attr = (stat.S_IFLNK | 0o777) << 16
+READABLE = {
+    "SHOUTING.PY": RIGHT,
+    "renamed.py.txt": RIGHT,
+    "utf16.py": ("# ρ\n" + RIGHT).replace("\n", "\r\n").encode("utf-16"),
+    "latin.py": ("# é\n" + RIGHT).encode("cp1252"),
+    "split/one.py": NEGBIN,
+    "split/two.py": GAMMA,
+    "split/.ipynb_checkpoints/one-checkpoint.py": WRONG_TAU,
+    "split/scan.pdf": b"%PDF",
+    "shadow/answers.py": "import random\nrandom.random()\n" + RIGHT,
+    "shadow/random.py": "raise SystemExit",
+    "package/answers.py": "from lib.core import *",
+    "package/lib/__init__.py": "",
+    "package/lib/core.py": "from .parts import *\n# negbin and gamma",
+    "package/lib/parts.py": RIGHT,
+    "nested.zip": zipped({"hw/inner.zip": zipped({"answers.py": RIGHT}), "__MACOSX/hw/._answers.py": b"\0"}),
+    "later.ipynb": notebook(WRONG_TAU, "!touch nothing\n%pip install nothing", "def broken(:", "%%time\n" + RIGHT),
+    "timed.ipynb": notebook(WRONG_TAU, "%time negbin_tau = lambda x, r: (r, x)", "%%bash\nnegbin_tau=1"),
+}
+REFUSED = {
+    "empty.py": ("", "empty.py is empty"),
+    "syntax.py": ("import math\n\ndef f(:\n", "line 3"),
+    "corrupt.ipynb": ('{"cells": [', "not a readable notebook"),
+    "corrupt_zip.zip": (b"PK\x03\x04 and no more", "not a readable zip"),
+    "essay.docx": (b"PK", "no answer file"),
+    "escape.zip": (zipped({"../answers.py": RIGHT}), "leads outside the zip"),
+    "link.zip": (zipped({LINK: "elsewhere"}), "is a link"),
+    "deep.zip": (
+        zipped({"a.zip": zipped({"b.zip": zipped({"c.zip": zipped({"answers.py": RIGHT})})})}),
+        "more than 3 deep",
+    ),
+    "many.zip": (zipped({f"{n}.txt": "" for n in range(5001)}), "more than 5000 files"),
+    "large.zip": (zipped({"zeros": bytes(201 << 20)}), "200 MB"),
+}
+
+
+@pytest.fixture(scope="module")
+def students(tmp_path_factory):
+    files = READABLE | {name: content for name, (content, _) in REFUSED.items()}
+    return by_id(grade(write(tmp_path_factory.mktemp("class"), files)))
+
+
+@pytest.mark.parametrize("id_", sorted({name.split("/")[0].split(".")[0] for name in READABLE}))
+def test_any_shape_of_right_answer_earns_full_marks(students, id_):
+    assert (students[id_].score, students[id_].problem) == (20, None)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_useless_file_gets_its_cause_and_a_review(students, name):
+    student = students[name.split(".")[0]]
+    assert REFUSED[name][1] in student.problem
+    assert student.score == 0 and student.review
+
+
+def test_two_submissions_never_share_an_id(tmp_path):
+    results = grade(write(tmp_path / "in", {"ada.py": RIGHT, "Ada.ipynb": notebook(WRONG_TAU)}), tmp_path / "out")
+    assert sorted(student.score for student in results.students) == [14.5, 20]
+    assert len({path.name.lower() for path in (tmp_path / "out" / "reports").iterdir()}) == 2
+    assert all(student.review for student in results.students)
+
+
+def test_a_link_in_a_folder_is_not_followed(tmp_path):
+    write(tmp_path, {"key.py": RIGHT, "in/honest.py": WRONG_TAU})
+    (tmp_path / "in" / "linked.py").symlink_to(tmp_path / "key.py")
+    assert "is a link" in by_id(grade(tmp_path / "in"))["linked"].problem
+
+
+def test_a_path_with_nothing_to_grade_is_an_error(tmp_path):
+    with pytest.raises(GraderError, match="there are no submissions"):
+        grade(tmp_path)
+    with pytest.raises(GraderError, match="cannot read"):
+        grade(tmp_path / "absent")
