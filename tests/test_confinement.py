@@ -23,7 +23,7 @@ ATTEMPTS = {
     "list the class": "os.listdir({root!r} + '/class')",
     "read earlier results": "open({root!r} + '/out/earlier.json').read()",
     "read the oracle": "open({reference!r}).read()",
-    "import the oracle": "sys.path.append({reference!r}.rpartition('reference')[0]) or __import__('reference').FAMILIES",
+    "import the oracle": "sys.path.append({reference!r}.rpartition('reference')[0]) or __import__('reference').Law",
     "read the model answers": "open(os.path.dirname({grader!r}) + '/regress/models.py').read()",
     "read an environment": "assert b'MADE_BY_THE_TEST' in open('/proc/{pid}/environ', 'rb').read()",
     "write outside": "open({root!r} + '/written.txt', 'w').close()",
