@@ -16,6 +16,7 @@ from grader.text import printable
 
 if TYPE_CHECKING:
     from grader.assignment import Assignment
+    from grader.results import Results
 
 
 class AddCommand(Protocol):
@@ -64,12 +65,12 @@ def check(options: argparse.Namespace) -> bool:
     return student.full_marks
 
 
-def assignment_of(options: argparse.Namespace, stored: "Assignment | None" = None) -> "Assignment":
-    """The assignment that the shared options describe. Without a file, they revise the stored one."""
+def assignment_of(options: argparse.Namespace, earlier: "Results | None" = None) -> "Assignment":
+    """The assignment that the shared options describe. Without a file, they revise the earlier run's."""
     from grader.assignment import Assignment
 
     families = options.families and [name.strip() for name in options.families.split(",") if name.strip()]
-    base = stored if stored and not options.assignment else Assignment.load(options.assignment)
+    base = earlier.assignment if earlier and not options.assignment else Assignment.load(options.assignment)
     return base.revised(families=families, timeout=options.timeout, feedback=options.feedback)
 
 

@@ -42,9 +42,9 @@ def grade(options: Namespace) -> bool:
     from grader import api
     from grader.report.summary import progress_bar, show_class
 
-    stored = api.Results.load(options.out / "results.json").assignment if options.only else None
+    earlier = api.Results.in_folder(options.out)
     passed_on = {key: getattr(options, key) for key in ("seed", "jobs", "roster", "column", "overrides", "only")}
-    assignment = assignment_of(options, stored)
+    assignment = assignment_of(options, earlier)
     with progress_bar() as progress:
         results = api.grade(
             options.paths, options.out, assignment, sandbox=options.sandbox, progress=progress, **passed_on
@@ -66,7 +66,7 @@ def regress(options: Namespace) -> bool:
     if bool(options.paths) != bool(options.against) or (options.accept and not options.against):
         raise GraderError("to compare marks, give both the submissions and --against their earlier results.json")
     earlier = Results.load(options.against) if options.against else None
-    assignment = assignment_of(options, earlier.assignment if earlier else None)
+    assignment = assignment_of(options, earlier)
     seed = options.seed if options.seed is not None else earlier.seed if earlier else 0
     regrade = Regrade(options.paths, options.against, earlier, options.accept) if earlier else None
     return run_all(assignment, seed, Bench(options.jobs, options.sandbox), regrade)
@@ -94,7 +94,7 @@ def gradescope(options: Namespace) -> bool:
     from grader.results import Results
 
     earlier = Results.load(options.like) if options.like else None
-    assignment = assignment_of(options, earlier.assignment if earlier else None)
+    assignment = assignment_of(options, earlier)
     write_autograder(begin(assignment, options.seed, earlier), options.out)
     print(f"Wrote {options.out}. Upload it to Gradescope, and set the autograder's points to {assignment.max_score:g}.")
     return True

@@ -1,5 +1,6 @@
 """The one result type. It feeds the terminal, JSON, HTML, pytest and Gradescope."""
 
+import os
 from bisect import bisect_right
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -194,6 +195,11 @@ class Results(Struct, kw_only=True):
             raise GraderError(f"cannot read {path}: {error.strerror}") from error
         except msgspec.DecodeError as error:
             raise GraderError(f"{path} is not a results file of this grader: {error}") from error
+
+    @classmethod
+    def in_folder(cls, out: Path) -> "Results | None":
+        """Those of the run that wrote to this folder, if one did."""
+        return cls.load(out / "results.json") if os.access(out / "results.json", os.F_OK) else None
 
 
 class _Header(Struct):

@@ -49,7 +49,7 @@ def test_help_imports_nothing_heavy():
         (["--jobs", "0"], "--jobs must be at least 1"),
         (["--assignment", "absent.toml"], "cannot read the assignment"),
         (["--roster", "absent.csv"], "cannot read absent.csv"),
-        (["--only", "nobody"], "results.json"),
+        (["--only", "nobody"], "--out holds none"),
     ],
 )
 def test_a_wrong_call_exits_2_with_its_cause(tmp_path, capsys, options, message):

@@ -209,3 +209,5 @@ def test_one_student_is_regraded_and_overrides_survive(tmp_path):
     assert [row[2] for row in rows(out / "gradebook.csv")] == ["score", "9.0", "2.5"]
     assert [str(name) for name, page in snapshot(out / "reports").items() if page != before[name]] == ["ada.html"]
     assert command("grade", tmp_path / "in", "--out", out, "--only", "bo", "--seed", 4) == 2
+    assert command("grade", tmp_path / "in", "--out", out) == 0
+    assert [row[2:4] for row in rows(out / "gradebook.csv")[1:]] == [["3.5", "10.0"], ["8.0", "10.0"]]

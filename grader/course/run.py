@@ -28,17 +28,14 @@ class Run:
         only: Sequence[str] = (),
         earlier: Results | None = None,
     ) -> None:
-        """The earlier run, by default the one in `out`, lends its seed, draws, roster and overrides."""
-        if not earlier and out and (out / "results.json").exists():
-            earlier = Results.load(out / "results.json")
+        """The earlier run, by default the one in `out`, lends whatever is not given."""
+        earlier = earlier or (Results.in_folder(out) if out else None)
         if only and not earlier:
             raise GraderError("--only regrades into an earlier run, and --out holds none")
-        if only and earlier:
-            assignment = assignment or earlier.assignment
-            if not assignment.marks_like(earlier.assignment) or seed not in (None, earlier.seed):
-                raise GraderError("--only must keep the earlier run's assignment and seed. To change them, regrade all")
+        self.assignment = assignment or (earlier.assignment if earlier else Assignment())
+        if only and earlier and not (self.assignment.marks_like(earlier.assignment) and seed in (None, earlier.seed)):
+            raise GraderError("--only must keep the earlier run's assignment and seed. To change them, regrade all")
         self.out, self.seed, self.only, self.earlier = out, seed, only, earlier
-        self.assignment = assignment or Assignment.load()
 
     def grade(
         self,
