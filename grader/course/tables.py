@@ -13,7 +13,7 @@ from grader.errors import GraderError
 from grader.text import decode
 
 MAX_BYTES = 50 << 20
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?")
 _T = TypeVar("_T")
 
 
@@ -41,7 +41,7 @@ def read_table(path: Path, is_header: Callable[[set[str]], object], wanted: str)
         data = path.read_bytes()
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise GraderError(f"{path} is a workbook. Save it as CSV")
-        text, found = decode(data), []
+        text, found = decode(data).replace("\N{NO-BREAK SPACE}", " "), []
         for separator in ",;\t|":
             lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
             rows = [[cell.strip() for cell in row] for row in lines]
