@@ -11,7 +11,7 @@ from grader.edition import IS_KIT
 from grader.errors import GraderError
 from grader.intake.submission import Submission
 from grader.plugin.launch import Confinement, launcher, why_unconfined
-from grader.results import Results, Student
+from grader.results import Inputs, Results, Student
 
 __all__ = ["Assignment", "GraderError", "Results", "Student", "check", "check_notebook", "grade"]
 
@@ -69,6 +69,5 @@ def grade(
     from grader.course.judges import Bench
     from grader.course.run import Run
 
-    places = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-    run = Run(Path(out) if out else None, assignment, seed, only)
-    return run.grade(places, Bench(jobs, sandbox, progress), roster, column, overrides)
+    inputs = Inputs.of([paths] if isinstance(paths, str | Path) else paths, roster, column, overrides)
+    return Run(Path(out) if out else None, assignment, seed, only).grade(inputs, Bench(jobs, sandbox, progress))

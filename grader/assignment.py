@@ -2,13 +2,16 @@
 
 import re
 import runpy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
+from traceback import extract_tb
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
@@ -110,13 +113,30 @@ class Assignment(Struct, frozen=True, forbid_unknown_fields=True):
         return round(len(self.families) * sum(map(self.points.of, CHECKS)), 6)
 
 
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """An error here is one in the instructor's own family file."""
+    try:
+        yield
+    except Exception as error:
+        lines = [f", line {frame.lineno}" for frame in extract_tb(error.__traceback__) if frame.filename == str(path)]
+        raise GraderError(f"families: {path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
+
+
 @cache
 def run_family_file(path: Path) -> dict[str, Any]:
     """The names that an instructor's own family file defines."""
-    try:
-        return runpy.run_path(str(path))
-    except Exception as error:
-        raise GraderError(f"families: cannot load {path}: {type(error).__name__}: {error}") from error
+    with blaming(path):
+        names = runpy.run_path(str(path))
+        model = names.get("MODEL")
+        if not isinstance(model, Model) or model.name != path.stem or not model.name.isidentifier():
+            raise ValueError(f"it must set MODEL to a Model whose name is the file's, {path.stem!r}")
+        for convention in model.conventions:
+            x, theta, fixed = model.trial_values(convention)
+            mass = np.exp(convention.log_likelihood(x, theta, fixed)).sum(axis=0) * (x[1, 0] - x[0, 0])
+            if not ((mass > 0) & (mass < 1.05)).all():
+                raise ValueError(f"log_likelihood is not the log of a density in x: that would total {mass.max():.3g}")
+    return names
 
 
 def _model(entry: str) -> Model:
@@ -126,10 +146,7 @@ def _model(entry: str) -> Model:
         raise GraderError(
             f"families: there is no family {entry!r}; choose from {', '.join(BUILT_IN)}, or name a .py file"
         )
-    path = Path(entry)
-    model = run_family_file(path).get("MODEL")
-    if not isinstance(model, Model) or model.name != path.stem or not model.name.isidentifier():
-        raise GraderError(f"families: {path} must set MODEL to a Model whose name is the file's, {path.stem!r}")
+    model: Model = run_family_file(Path(entry))["MODEL"]
     return model
 
 
@@ -153,8 +170,10 @@ def _validated(settings: dict[str, Any]) -> Assignment:
         message = str(error).replace("`$.", "`")
         if unknown := re.search("unknown field `(.*?)`", message):
             keys = Assignment.__struct_fields__ + Limits.__struct_fields__ + CHECKS
-            close = get_close_matches(unknown[1].lower(), set(keys) - {unknown[1]}, 1)
+            close = get_close_matches(unknown[1].lower(), keys, 1) if unknown[1] not in keys else []
             message += f"; did you mean `{close[0]}`?" if close else ""
+            message += "; it belongs above the first [table]" * (unknown[1] in Assignment.__struct_fields__)
+        message += '; write a list, such as gamma = ["rate"]' * ("`conventions[" in message)
         raise GraderError(message) from error
     models = {model.name: model for model in assignment.models}
     if len(models) < len(assignment.families):

@@ -39,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # not every console has a ρ
     try:
         return 0 if options.run(options) else 1
-    except GraderError as error:
+    except (GraderError, OSError) as error:  # such as a full disk under the scratch folders
         print(f"grader: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -45,6 +45,8 @@ def grade(options: Namespace) -> bool:
     earlier = api.Results.in_folder(options.out)
     passed_on = {key: getattr(options, key) for key in ("seed", "jobs", "roster", "column", "overrides", "only")}
     assignment = assignment_of(options, earlier)
+    if earlier and not options.assignment and earlier.assignment != api.Assignment():
+        print("Keeping the earlier run's assignment. To change it, or after editing it, give --assignment.")
     with progress_bar() as progress:
         results = api.grade(
             options.paths, options.out, assignment, sandbox=options.sandbox, progress=progress, **passed_on

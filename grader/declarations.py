@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from typing import cast
 
 from grader.cases import Domain
 from grader.model import Convention, Model
 from grader.plugin.host import PARTS, names_of
 from grader.plugin.session import Contents
 from grader.plugin.wire import MAX_LENGTH
-from grader.results import Part, Student
+from grader.results import FamilyResult, Part, Student
 from grader.text import listing
 
 # Other names that students give the parts.
@@ -48,19 +47,15 @@ def domain(contents: Contents, model: Model, student: Student) -> Domain | None:
     return None
 
 
-def remark_on_definitions(contents: Contents, model: Model, student: Student) -> None:
-    for part in PARTS:
-        names = [name for name in names_of(model.name, part) if name in contents.defined]
-        used = next(
-            (family.functions.get(cast(Part, part)) for family in student.families if family.name == model.name), None
-        )
-        if len(names) == 2 and used and not used.log:
+def remark_on_definitions(contents: Contents, family: FamilyResult, student: Student) -> None:
+    for part, used in family.functions.items():
+        names = [name for name in names_of(family.name, part) if name in contents.defined]
+        if len(names) == 2 and not used.log:
             student.notes.append(f"Both {names[0]} and {names[1]} are defined, and {names[0]} counts.")
         files = sorted({place.file for name in names for place in contents.defined[name] if place})
-        if len(files) > 1 and used and used.where and not student.full_marks:
-            student.review.append(
-                f"{used.name} is defined in {listing(files)}. The one in {used.where.file} was graded."
-            )
+        if len(files) > 1 and used.where and not student.full_marks:
+            remark = f"{listing(files)} define the same functions. Those in {used.where.file} were graded."
+            student.review += [remark] * (remark not in student.review)
 
 
 def near_misses(contents: Contents, model: Model, families: Sequence[str], part: Part) -> Iterator[str]:

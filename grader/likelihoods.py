@@ -11,11 +11,6 @@ P = Unknown("p", "p", 0, 1)
 COUNT = Quantity("x", "x", 0, 30, whole=True)
 
 
-def _sequences(successes: Array, failures: Array, p: Array, orders: Array) -> Any:
-    """The log probability of that many successes and failures, in any of exp(orders) orders."""
-    return orders + successes * np.log(p) + failures * np.log1p(-p)
-
-
 def _log_choose(n: Array, k: Array) -> Any:
     return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
 
@@ -32,7 +27,7 @@ BINOMIAL = Model(
     fixed=Quantity("n", "n", 1, 25, whole=True),
     conventions=(
         Convention(
-            lambda x, p, n: _sequences(x, n - x, p, _log_choose(n, x)),
+            lambda x, p, n: _log_choose(n, x) + x * np.log(p) + (n - x) * np.log(1 - p),
             r"\binom{n}{x} p^x (1-p)^{n-x}",
             plain="C(n, x)·p^x·(1−p)^(n−x)",
             support=lambda n: (0, n),
@@ -74,14 +69,14 @@ NEGBIN = Model(
     fixed=Quantity("r", "r", 1, 25, whole=True),
     conventions=(
         Convention(
-            lambda x, p, r: _sequences(r, x, p, _log_choose(x + r - 1, x)),
+            lambda x, p, r: _log_choose(x + r - 1, x) + r * np.log(p) + x * np.log(1 - p),
             r"\binom{x+r-1}{x} p^r (1-p)^x",
             plain="C(x+r−1, x)·p^r·(1−p)^x",
             name="failures",
             meaning="x counts the failures before the r-th success",
         ),
         Convention(
-            lambda x, p, r: _sequences(r, x - r, p, _log_choose(x - 1, r - 1)),
+            lambda x, p, r: _log_choose(x - 1, r - 1) + r * np.log(p) + (x - r) * np.log(1 - p),
             r"\binom{x-1}{r-1} p^r (1-p)^{x-r}",
             plain="C(x−1, r−1)·p^r·(1−p)^(x−r)",
             name="trials",
@@ -89,7 +84,7 @@ NEGBIN = Model(
             support=lambda r: (r, inf),
         ),
         Convention(
-            lambda x, p, r: _sequences(x, r, p, _log_choose(x + r - 1, x)),
+            lambda x, p, r: _log_choose(x + r - 1, x) + x * np.log(p) + r * np.log(1 - p),
             r"\binom{x+r-1}{x} p^x (1-p)^r",
             plain="C(x+r−1, x)·p^x·(1−p)^r",
             name="successes",

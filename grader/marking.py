@@ -29,6 +29,10 @@ class Marker:
     def __init__(self, run: Results, *, plots: bool = True) -> None:
         self.assignment, self.plots = run.assignment, plots
         self.pools = {model.name: Pool(model, run.draws[model.name]) for model in run.assignment.models}
+        if run.assignment.family_files and not IS_KIT:
+            from grader import oracle
+
+            oracle.vet(run.assignment)
 
     def mark_namespace(self, namespace: Mapping[str, Any]) -> Student:
         """Functions that already live in this process."""
@@ -75,8 +79,8 @@ class Marker:
                 session.renew()  # explaining takes time that is not the student's
                 diagnosis.explain(trial, family, student, plots=self.plots)
         student.score = student.automatic = student.total()
-        for trial in trials:
-            declarations.remark_on_definitions(session.contents, trial.answer.model, student)
+        for trial, family in zip(trials, student.families, strict=True):
+            declarations.remark_on_definitions(session.contents, family, student)
             student.review += _doubts(trial)
         if not problems and not any(trial.answer.functions for trial in trials) and not session.contents.defined:
             first = f"{self.assignment.models[0].name}_prior"
@@ -113,6 +117,7 @@ class Marker:
     def _check(self, trial: Trial, name: CheckName) -> Check:
         finding, worth = trial.findings[name], self.assignment.points.of(name)
         check = Check(trial.answer.model.name, name, finding.verdict, worth * trial.passed(name), worth, finding.cases)
+        check.shared_cause = not trial.has_prior
         if failure := finding.failure:
             check.message, check.counterexample = failure.message, failure.example
             check.traceback = list(failure.fault.frames) if failure.fault else []
@@ -143,6 +148,7 @@ def _doubts(trial: Trial) -> list[str]:
     failure = findings["normalization"].failure
     if undecided := [check for check, finding in findings.items() if finding.verdict == "undecided"]:
         why = failure.message if failure and trial.obstacle else "The grader cannot trust its own numbers."
+        why += " If this befalls everyone, run grader regress." * bool(trial.brief.assignment.family_files)
         return [f"{name} is undecided ({', '.join(undecided)}). {why}"]
     if failure and all(finding.verdict == "error" for finding in findings.values()):
         return [f"All of {name} is lost to one error: {failure.message}"]

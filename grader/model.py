@@ -64,5 +64,14 @@ class Model:
     fixed: Quantity | None = None
     rho: Quantity = field(default=Quantity("rho", "ρ", 0.1, 25))  # the size of each component
 
+    def trial_values(self, convention: Convention) -> tuple[Array, Array, Array]:
+        """A column of x over its range, a row of θ and a fixed value, on which to try a likelihood."""
+        fixed = np.array([[np.clip(2, self.fixed.low, self.fixed.high) if self.fixed else 0]], float)
+        x = np.arange(self.x.low, self.x.high + 1) if self.x.whole else np.linspace(self.x.low, self.x.high, 2001)
+        low, high = convention.support(fixed[0]) if convention.support else (self.x.low, self.x.high)
+        start = self.theta.low if math.isfinite(self.theta.low) else min(self.theta.high - 1, 0)
+        theta = start + min(self.theta.high - start, 1) * np.array([[0.4, 0.6]])
+        return x[(low <= x) & (x <= high), None].astype(float), theta, fixed
+
     def convention(self, name: str) -> Convention:
         return next(convention for convention in self.conventions if convention.name == name)

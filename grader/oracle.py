@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import reference
-from grader.assignment import Assignment, run_family_file
+from grader.assignment import Assignment, blaming, run_family_file
 from grader.checks.axis import axis_of
 from grader.checks.fit import EXACT
 from grader.checks.survey import SecondOpinion, Study
@@ -22,6 +22,21 @@ def family_of(assignment: Assignment, model: Model, convention: Convention) -> r
             families = [given] if isinstance(given, reference.Family) else given
             return next((family for family in families if family.convention == convention.name), None)
     return reference.family(model.name, convention.name)
+
+
+def vet(assignment: Assignment) -> None:
+    """Refuses an instructor's ORACLE that cannot be called, or that describes other data than its MODEL does."""
+    for path in assignment.family_files:
+        model = assignment.model(path.stem)
+        for convention in model.conventions:
+            with blaming(path):
+                if family := family_of(assignment, model, convention):
+                    if (family.fixed_range is None) != (model.fixed is None):
+                        raise ValueError("ORACLE must set fixed_range if, and only if, MODEL has a fixed value")
+                    x, theta, fixed = model.trial_values(convention)
+                    theirs = family.log_likelihood(x, theta, fixed if model.fixed else None)
+                    if not np.allclose(theirs, convention.log_likelihood(x, theta, fixed)):
+                        raise ValueError("h(x)·exp(ϑ·τ(x)) from ORACLE is not the likelihood that MODEL states")
 
 
 def solution(assignment: Assignment, graded: FamilyResult) -> Sequence[str]:

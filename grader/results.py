@@ -2,6 +2,7 @@
 
 import os
 from bisect import bisect_right
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -170,6 +171,27 @@ class Draws(Struct, frozen=True):
     x: list[list[float]]
 
 
+class Inputs(Struct, frozen=True):
+    """The instructor's files, by their full paths."""
+
+    paths: tuple[str, ...] = ()
+    roster: str | None = None
+    column: str | None = None
+    overrides: str | None = None
+    sent: dict[str, tuple[str, ...]] = {}  # by id, work that takes the place of what `paths` holds
+
+    @classmethod
+    def of(
+        cls,
+        paths: Sequence[str | Path],
+        roster: str | Path | None = None,
+        column: str | None = None,
+        overrides: str | Path | None = None,
+    ) -> "Inputs":
+        tables = [str(Path(path).resolve()) if path else None for path in (roster, overrides)]
+        return cls(tuple(str(Path(path).resolve()) for path in paths), tables[0], column, tables[1])
+
+
 class Results(Struct, kw_only=True):
     format: int = FORMAT
     version: str = __version__
@@ -179,9 +201,7 @@ class Results(Struct, kw_only=True):
     draws: dict[str, Draws]
     notices: list[str] = []  # for the instructor: what belongs to no one student
     absent: list[str] = []  # on the roster, with nothing handed in
-    roster: str | None = None
-    column: str | None = None
-    overrides: str | None = None
+    inputs: Inputs = Inputs()
     files: list[str] = []  # what the run wrote, and so what a later run may replace
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # Control characters other than tab and newline, direction overrides, and lone surrogates.
@@ -38,6 +38,11 @@ def rho_name(index: int) -> str:
 def listing(items: Iterable[str], word: str = "and") -> str:
     *first, last = items
     return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def sample(items: Sequence[str], most: int = 10) -> str:
+    """A listing that may be long."""
+    return listing([*items[:most], f"{len(items) - most} more"] if len(items) > most else items)
 
 
 def plural(count: int, noun: str) -> str:

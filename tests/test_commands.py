@@ -48,7 +48,7 @@ def test_help_imports_nothing_heavy():
         (["--timeout", "0"], "limits.timeout"),
         (["--jobs", "0"], "--jobs must be at least 1"),
         (["--assignment", "absent.toml"], "cannot read the assignment"),
-        (["--roster", "absent.csv"], "cannot read absent.csv"),
+        (["--roster", "absent.csv"], "absent.csv: No such file"),
         (["--only", "nobody"], "--out holds none"),
     ],
 )
@@ -129,6 +129,21 @@ def test_an_instructors_own_family_is_graded_diagnosed_and_regressed(tmp_path):
     assert [student.score for student in students.values()] == [20, 14.5]
     assert "adds x² to ρ₂ where the likelihood contributes x²/2" in students["wrong"].checks[1].diagnosis
     assert command("regress", "--assignment", toml, "--families", "precision") == 0
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("np.log(lam", "log(lam", "precision.py, line 14: TypeError"),
+        ("return (np.log", "return np.exp(np.log", "not the log of a density"),
+        ("1 / 2, x**2 / 2", "1 / 2, x**2", "from ORACLE is not the likelihood"),
+    ],
+)
+def test_a_mistake_in_a_family_file_is_the_instructors(tmp_path, capsys, right, wrong, message):
+    text = (ROOT / "docs" / "example" / "precision.py").read_text(encoding="utf-8").replace(right, wrong)
+    write(tmp_path, {"precision.py": text, "a.toml": "families = ['precision.py']"})
+    assert command("check", SAMPLES / "wrong_tau.py", "--assignment", tmp_path / "a.toml") == 2
+    assert message in capsys.readouterr().err
 
 
 def test_the_pytest_plugin_on_a_folder(tmp_path):

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from support import RIGHT, UNLESS_CONFINED, WRONG_TAU, by_id, command, grade, python, snapshot, write
 
-from grader import Assignment, GraderError
+from grader import Assignment, GraderError, Results
 from grader.assignment import Limits
 from grader.marking import Marker
 
@@ -83,6 +83,7 @@ def test_only_the_graders_own_files_are_replaced_or_removed(tmp_path, out):
     assert sorted(path.name for path in (out / "reports").iterdir()) == ["a.html", "mine.html"]
     assert (out / "notes.txt").read_text() == "mine"
     assert "The earlier run also had right_handout" in results.notices[0]
+    assert len(Results.load(next(out.glob("earlier/*.json"))).students) == 12
     with pytest.raises(GraderError, match=r"mine\.html was not written by the grader"):
         grade(write(tmp_path / "in", {"mine.py": RIGHT}), out)
 

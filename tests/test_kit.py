@@ -46,7 +46,7 @@ def test_the_answer_is_nowhere_in_it(kit):
         line for family in reference.FAMILIES if family.name in ("negbin", "gamma") for line in family.solution
     ]
     for name, text in files.items():
-        text = re.sub(r"def \w+\(.*\):|gamma_\w+\(x, alpha\)|_sequences\(.*", "", text)  # signatures, and likelihoods
+        text = re.sub(r"def \w+\(.*\):|gamma_\w+\(x, alpha\)", "", text)  # signatures
         assert not [line for line in solutions if line in text], name
         assert not [match[0] for secret in SECRETS for match in re.finditer(secret, text)], name
 

@@ -210,4 +210,31 @@ def test_one_student_is_regraded_and_overrides_survive(tmp_path):
     assert [str(name) for name, page in snapshot(out / "reports").items() if page != before[name]] == ["ada.html"]
     assert command("grade", tmp_path / "in", "--out", out, "--only", "bo", "--seed", 4) == 2
     assert command("grade", tmp_path / "in", "--out", out) == 0
-    assert [row[2:4] for row in rows(out / "gradebook.csv")[1:]] == [["3.5", "10.0"], ["8.0", "10.0"]]
+    assert [row[2:4] for row in rows(out / "gradebook.csv")[1:]] == [["9.0", "10.0"], ["8.0", "10.0"]]
+    assert command("grade", tmp_path / "in", "--out", out, "--only", "ada") == 0
+    assert command("grade", tmp_path / "in", "--out", out) == 0
+    assert rows(out / "gradebook.csv")[1][2] == "3.5"
+
+
+def test_absent_students_can_be_given_a_mark_or_send_work_later(tmp_path):
+    write(tmp_path, {"in/1.py": RIGHT, "in/4.py": "", "r.csv": "id,score\n1,5\n2,\n3,\n4,17", "late.py": WRONG_TAU})
+    out = write(tmp_path / "out", {"overrides.csv": "id,mark\n2,18"})
+    assert (
+        "changes the marks that the roster has there for 1."
+        in grade(tmp_path / "in", out, roster=tmp_path / "r.csv").notices[-1]
+    )
+    grade(tmp_path / "late.py", out, only=["3"])
+    assert grade(tmp_path / "in", out).absent == []
+    assert [row[1] for row in rows(out / "upload.csv")] == ["score", "20", "18", "14.5", "17"]
+
+
+def test_a_backup_does_not_beat_the_answer_file(tmp_path):
+    work = {"hw/answers.py": RIGHT, "hw/answers_old.py": WRONG_TAU}
+    write(
+        tmp_path,
+        {
+            "canvas/doe_101_9001_hw.zip": zipped(work),
+            "moodle.zip": zipped({f"Doe_1_assignsubmission_file/{name}": code for name, code in work.items()}),
+        },
+    )
+    assert [student.score for student in grade([tmp_path / "canvas", tmp_path / "moodle.zip"]).students] == [20, 20]

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from grader.assignment import CheckName
 from grader.checks.trial import Trial
 from grader.results import Blame
@@ -24,6 +26,9 @@ def blame(trial: Trial, check: CheckName) -> Blame:
     kind, part = finding.failure.kind, finding.failure.part
     if kind == "no density" or (kind == "escape" and _only_escapes(trial)):
         return "domain"
+    both = not trial.passed("conjugacy") and trial.findings["marginal"].verdict == "fail"
+    if both and kind in ("formula", "marginal", "disproportion") and np.isnan(trial.study.fitted).all():
+        return "prior"  # it is not built from the likelihood's factors, which few right priors can say
     if kind == "formula":
         if not trial.passed("conjugacy") and trial.adds_tau:
             return "tau"
@@ -51,13 +56,18 @@ def nudge(trial: Trial, check: CheckName, blamed: Blame) -> str:
             return f"This check needs k, h and tau, or else {model.name}_marginal."
         return "All three checks need the prior." if failure.part == "prior" else "Write this function next."
     if failure.kind == "raised" or (failure.kind == "obstacle" and failure.fault):
-        return "Call the function yourself with these inputs. ρ arrives as a NumPy array of floats."
+        domain = f"{model.name.upper()}_DOMAIN" if trial.brief.domain else "your τ"
+        return f"Call the function yourself with these inputs. ρ is a NumPy array of floats, as long as {domain}."
     if failure.kind == "obstacle":
         return (
             "The prior must be a density that changes with ρ, whole or fractional. "
             f"If your ρ has a special range, declare it in {model.name.upper()}_DOMAIN."
         )
+    if blamed == "prior" and check != "normalization":
+        return "Check that your prior is the density that you derived, and reads ρ as your other functions do."
     text = _NUDGES[blamed].format(theta=model.theta.symbol)
+    if blamed == "tau" and not trial.passed("conjugacy"):
+        return f"{text} If τ is right, check that your prior reads ρ as your update does."
     return f"{text} {other_way}" if blamed == "tau" and trial.passed("conjugacy") else text
 
 

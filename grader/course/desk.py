@@ -4,6 +4,7 @@ import zlib
 from pathlib import Path
 
 from grader.course.overrides import adjust
+from grader.course.people import Person
 from grader.intake.submission import Submission
 from grader.marking import Marker
 from grader.plugin.launch import Launcher
@@ -20,11 +21,11 @@ class Desk:
         if out:
             pages.prepare()
 
-    def mark(self, person: Submission | Student) -> tuple[Student, bytes]:
+    def mark(self, person: Person) -> tuple[Student, bytes]:
         """A `Student` is already marked. The report is compressed, since a whole class's are held at once."""
         return self._finish(self.marker.mark(person, self.workers) if isinstance(person, Submission) else person)
 
-    def give_up(self, person: Submission | Student) -> tuple[Student, bytes]:
+    def give_up(self, person: Person) -> tuple[Student, bytes]:
         student = person.unmarked(self.marker.assignment.max_score) if isinstance(person, Submission) else person
         student.review.append("The grader itself failed on this submission: its process was killed.")
         return self._finish(student)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.assignment import CHECKS, Assignment
+from grader.course.people import Person
 from grader.course.tables import Index, Table, label, read_table, to_number
 from grader.errors import GraderError
-from grader.intake.submission import Submission
 from grader.results import Adjustment, Student
 from grader.text import listing
 
@@ -15,9 +15,7 @@ _COLUMNS = ("id", "check", "mark", "deduction", "comment")
 BLANK = (",".join(_COLUMNS) + "\r\n").encode()
 
 
-def read_overrides(
-    path: Path, people: Sequence[Submission | Student], assignment: Assignment
-) -> dict[str, list[Adjustment]]:
+def read_overrides(path: Path, people: Sequence[Person], assignment: Assignment) -> dict[str, list[Adjustment]]:
     """Each student's rows, by id."""
     table = read_table(path, lambda labels: "id" in labels, f"the columns {listing(_COLUMNS)}")
     for column, cell in enumerate(table.header):
@@ -32,10 +30,10 @@ def read_overrides(
         try:
             key = table.cell(row, "id")
             ids = by_id[key] or by_other[key]
-            if len(ids) != 1:
-                raise GraderError(
-                    f"{key!r} may be {listing(ids, 'or')}" if ids else f"no student in this run has the id {key!r}"
-                )
+            if not ids:
+                raise GraderError(f"no student in this run has the id {key!r}. To regrade just one, use --only")
+            if len(ids) > 1:
+                raise GraderError(f"{key!r} may be {listing(ids, 'or')}")
             adjustment, before = _adjustment(table, row, assignment), found.setdefault(ids[0], [])
             if adjustment.mark is not None and any(a.check == adjustment.check and a.mark is not None for a in before):
                 raise GraderError(f"{key} already has a mark for {adjustment.check or 'the whole submission'}")

@@ -1,21 +1,24 @@
 """One run of `grade`, in order: find the students, read the instructor's tables, mark, and write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 
 from grader.assignment import Assignment
 from grader.course import output, overrides
 from grader.course.judges import Bench
+from grader.course.people import Person, gather, in_order, remembered
 from grader.course.roster import Roster, read_roster
 from grader.draws import drawing
 from grader.errors import GraderError
 from grader.intake.classlist import find_submissions
 from grader.intake.submission import Submission
-from grader.results import Adjustment, Results, Student, report_name
-from grader.text import listing
+from grader.results import Adjustment, Inputs, Results, report_name, to_json
+from grader.text import listing, sample
 
-_BESIDE = ("results.json", "index.html", "reports", "feedback.zip")
+_KEPT = "earlier/results-"
+_BESIDE = ("results.json", "earlier", "index.html", "reports", "feedback.zip")
 _GLIMPSED = 30  # submissions looked at to see which libraries the class uses
 
 
@@ -36,33 +39,29 @@ class Run:
         if only and earlier and not (self.assignment.marks_like(earlier.assignment) and seed in (None, earlier.seed)):
             raise GraderError("--only must keep the earlier run's assignment and seed. To change them, regrade all")
         self.out, self.seed, self.only, self.earlier = out, seed, only, earlier
+        self.notices: list[str] = []
 
-    def grade(
-        self,
-        paths: Sequence[Path],
-        bench: Bench,
-        roster: str | Path | None = None,
-        column: str | None = None,
-        manual: str | Path | None = None,
-        skip: Sequence[Path] = (),
-    ) -> Results:
-        """`manual` is the table of overrides. What is in `skip` is nobody's submission."""
+    def grade(self, given: Inputs, bench: Bench, skip: Sequence[Path] = ()) -> Results:
+        """What is in `skip` is nobody's submission."""
         out, earlier, assignment = self.out, self.earlier, self.assignment
-        if earlier:
-            roster, manual = roster or earlier.roster, manual or earlier.overrides
-            column = column or (earlier.column if roster and str(Path(roster).resolve()) == earlier.roster else None)
-        private = [Path(path).resolve() for path in (out, roster, manual, *skip, *assignment.family_files) if path]
-        private += [out.resolve() / name for name in _BESIDE] if out else []  # in case out is the class's own folder
-        with bench.launcher([*paths, *private]) as workers, drawing(assignment, self.seed, earlier) as drawn:
-            table = read_roster(Path(roster), column) if roster else None
-            submissions, notices = find_submissions(paths, private, table.ids if table else ())
-            workers.warm_up(code for each in submissions[:_GLIMPSED] for code in each.glimpse())
-            people = self._regraded(submissions) if self.only else submissions
-            if table:
-                table.match(people)
-            adjustments = self._adjustments(manual, people)
+        inputs = remembered(given, earlier.inputs, self.only) if earlier else given
+        private = [out, inputs.roster, inputs.overrides, *skip, *assignment.family_files]
+        private += [out / name for name in _BESIDE] if out else []  # in case out is the class's own folder
+        ours = [Path(path).resolve() for path in private if path]
+        hidden = [*ours, *map(Path, chain(given.paths, inputs.paths, *inputs.sent.values()))]
+        with bench.launcher(hidden) as workers, drawing(assignment, self.seed, earlier) as drawn:
+            roster = read_roster(Path(inputs.roster), inputs.column) if inputs.roster else None
+
+            def find(paths: Sequence[str]) -> list[Submission]:
+                submissions, notices = find_submissions(list(map(Path, paths)), ours, roster.ids if roster else ())
+                workers.warm_up(code for each in submissions[:_GLIMPSED] for code in each.glimpse())
+                self.notices += notices
+                return submissions
+
+            people = gather(given, inputs, self.only, earlier, find, lambda id_: bool(roster and roster.knows(id_)))
+            people, adjustments = self._with_tables(people, roster, inputs.overrides)
             if out:
-                output.reserve(out, _names(people, table), earlier.files if earlier else ())
+                output.reserve(out, _names(people, roster), earlier.files if earlier else ())
 
             # These slow imports run beside the workers' own, and beside the drawing.
             from grader.course import files
@@ -72,53 +71,53 @@ class Run:
             desk = Desk(results, workers, adjustments, out)
             marked = bench.map(desk.mark, people, desk.give_up)
         results.students = [student for student, _ in marked]
-        results.roster, results.overrides = (str(Path(path).resolve()) if path else None for path in (roster, manual))
-        results.column, results.files = column, _names(people, table)
-        upload = table.upload(results.students) if table else None
-        results.notices = [*notices, *self._left_out(results), *(table.notices if table else ())]
-        results.absent = table.absent if table else []
+        results.inputs, results.files = inputs, _names(people, roster)
+        upload = roster.upload(results.students) if roster else None
+        self.notices += [f"The work of {id_} is taken from {listing(paths)}." for id_, paths in inputs.sent.items()]
+        extras = list(self._extras(results))
+        results.notices = [*self.notices, *(roster.notices if roster else ())]
+        results.absent = roster.absent if roster else []
         if out:
             stale = set(earlier.files if earlier else ()) - set(results.files)
-            blank = [] if manual or (out / overrides.NAME).exists() else [(overrides.NAME, overrides.BLANK)]
-            output.publish(out, chain(files.contents(results, [page for _, page in marked], upload), blank), stale)
+            output.publish(out, chain(files.contents(results, [page for _, page in marked], upload), extras), stale)
         return results
 
-    def _regraded(self, submissions: list[Submission]) -> Sequence[Submission | Student]:
-        """The earlier run's students, with a submission in place of each one to be regraded."""
-        assert self.earlier
-        people: dict[str, Submission | Student] = {student.id: student for student in self.earlier.students}
-        found = {submission.id: submission for submission in submissions}
-        for wanted in self.only:
-            old, new = people.get(wanted), found.get(wanted)
-            if old and not new and len(self.only) == len(submissions) == 1 and submissions[0].id not in people:
-                new = submissions[0]  # a file sent on its own, under whatever name
-            if not new:
-                raise GraderError(f"--only: there is no submission with the id {wanted!r}. Ids are in gradebook.csv")
-            if old and not new.platform:
-                new.id, new.name, new.late = old.id, old.name, old.late
-                new.platform, new.identifiers, new.folder = old.platform, old.identifiers, old.folder
-            people[wanted] = new
-        return sorted(people.values(), key=lambda person: person.id.casefold())
+    def _with_tables(
+        self, people: list[Person], roster: Roster | None, manual: str | None
+    ) -> tuple[list[Person], dict[str, list[Adjustment]]]:
+        """Names the people from the roster, and reads their overrides. One for an absent student brings them in."""
+        if roster:
+            roster.match(people)
+        absent = roster.absentees(people) if roster else []
+        usual = [self.out.resolve() / overrides.NAME] if self.out and (self.out / overrides.NAME).exists() else []
+        paths = list(dict.fromkeys([*usual, *([Path(manual)] if manual else [])]))
+        tables = list(filter(None, (overrides.read_overrides(p, [*people, *absent], self.assignment) for p in paths)))
+        if len(tables) > 1:
+            raise GraderError(f"both {listing(map(str, paths))} hold overrides. Keep them in one")
+        adjustments = tables[0] if tables else {}
+        if roster and (joining := [person for person in absent if adjustments.get(person.id)]):
+            people = in_order([*people, *joining])
+            roster.match(people)
+        return people, adjustments
 
-    def _adjustments(
-        self, manual: str | Path | None, people: Sequence[Submission | Student]
-    ) -> dict[str, list[Adjustment]]:
-        usual = self.out / overrides.NAME if self.out else None
-        found = overrides.read_overrides(usual, people, self.assignment) if usual and usual.exists() else {}
-        if not manual or (usual and usual.resolve() == Path(manual).resolve()):
-            return found
-        if found:
-            raise GraderError(f"both {usual} and {manual} hold overrides. Keep them in one")
-        return overrides.read_overrides(Path(manual), people, self.assignment)
-
-    def _left_out(self, results: Results) -> list[str]:
+    def _extras(self, results: Results) -> Iterator[tuple[str, bytes]]:
+        """Files that are written when they are needed, and that no later run removes."""
+        if not self.out:
+            return
+        if not results.inputs.overrides and not (self.out / overrides.NAME).exists():
+            yield overrides.NAME, overrides.BLANK
         now = {student.id for student in results.students}
-        gone = [student.id for student in (self.earlier.students if self.earlier else ()) if student.id not in now]
-        shown = [*gone[:10], f"{len(gone) - 10} more"] if len(gone) > 10 else gone
-        return [f"The earlier run also had {listing(shown)}. This one does not."] if gone else []
+        if self.earlier and (gone := [student.id for student in self.earlier.students if student.id not in now]):
+            content = to_json(self.earlier)
+            name = f"{_KEPT}{sha256(content).hexdigest()[:8]}.json"
+            self.notices.append(
+                f"The earlier run also had {sample(gone)}, so its results are kept as {name}. To regrade one student "
+                "and keep the rest, use --only."
+            )
+            yield name, content
 
 
-def _names(people: Sequence[Submission | Student], roster: Roster | None) -> list[str]:
+def _names(people: Sequence[Person], roster: Roster | None) -> list[str]:
     """The files that a run writes and a later one may replace."""
     optional = ["upload.csv"] * bool(roster) + ["feedback.zip"] * any(person.folder for person in people)
     return ["results.json", "gradebook.csv", "index.html", *optional, *(report_name(person.id) for person in people)]

@@ -31,10 +31,6 @@ def diagnose(trial: Trial, checks: dict[CheckName, Check], declared: bool, revie
         if trial.findings[name].failure and not check.diagnosis and check.verdict != "undecided":
             with suppress(HaltedError, UnansweredError):
                 inquiry.record(inquiry.alone(name), name)
-    lost = [check for check in checks.values() if check.verdict != "pass"]
-    if not trial.has_prior and len(lost) > 1:
-        for check in lost:
-            check.shared_cause = True
 
 
 class _Inquiry:

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from grader.errors import GraderError
 from grader.intake import lms
-from grader.intake.submission import Submission, kind, stem
+from grader.intake.submission import Submission, kind, safe_id, stem
 from grader.intake.tree import ZIP_ERRORS, Entry, in_folder, in_zip, one_file, unwrapped
-from grader.text import printable
 
-_MAX_ID = 200  # bytes
 _INSTRUCTORS = re.compile(r"(readme|license)(\.(md|txt|rst))?|.*\.(toml|csv|ya?ml)", re.IGNORECASE)
 
 
@@ -33,8 +31,8 @@ def find_submissions(
         if not found:
             raise GraderError(f"there are no submissions in {path}")
         submissions += found
-    for submission in submissions:  # an id is also a file's name
-        submission.id = re.sub(r"[/\\\n\t]", "_", printable(submission.id)).encode()[:_MAX_ID].decode(errors="ignore")
+    for submission in submissions:
+        submission.id = safe_id(submission.id)
     _tell_apart(submissions)
     return sorted(submissions, key=lambda submission: submission.id.casefold()), notices
 

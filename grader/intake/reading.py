@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from grader.errors import RefusedError
 from grader.intake.notebook import read_notebook
-from grader.intake.submission import Submission, kind
+from grader.intake.submission import Submission, kind, stem
 from grader.intake.tree import ZIP_ERRORS, Entry, in_zip
 from grader.results import Source
 from grader.text import decode, listing, plural
@@ -34,9 +34,9 @@ class Files:
 
 
 def read(submission: Submission, families: Sequence[str]) -> Files:
-    files, digest, entries = Files(), hashlib.sha256(), _within_limits(_unzipped(submission.entries, 0))
-    if not submission.platform:  # the later file wins, so the one with the starter's name goes last
-        entries.sort(key=lambda entry: PurePosixPath(entry.name).stem.lower() == "answers")
+    # Canvas's uploads come in the order in which they were made.
+    given = submission.entries if submission.platform == "canvas" else _answers_last(submission.entries)
+    files, digest, entries = Files(), hashlib.sha256(), _within_limits(_unzipped(given, 0))
     room = MAX_DATA
     for entry in entries:
         if kind(entry.name):
@@ -48,13 +48,18 @@ def read(submission: Submission, families: Sequence[str]) -> Files:
         else:
             content = str(entry.size).encode()
         digest.update(content)
-    files.sha256 = digest.hexdigest()
+    files.sha256 = digest.hexdigest() if entries else ""
     if not files.sources and not files.problems:
         found = f", only {listing(entry.name for entry in entries[:5])}" if entries else ""
         files.problems.append(f"There is no answer file (.py or .ipynb){found}.")
     if len(files.sources) > MAX_SOURCES or sum(len(source.text) for source in files.sources) > MAX_CODE:
         raise RefusedError(f"The submission has more than {MAX_SOURCES} Python files or {MAX_CODE >> 20} MB of code.")
     return files
+
+
+def _answers_last(entries: Iterable[Entry]) -> list[Entry]:
+    """The later file wins, so the one with the starter's name goes last."""
+    return sorted(entries, key=lambda entry: stem(entry.parts[-1]).lower() == "answers")
 
 
 def _add_source(files: Files, name: str, content: bytes, families: Sequence[str]) -> None:
@@ -92,7 +97,7 @@ def _unzipped(entries: list[Entry], nesting: int) -> Iterator[Entry]:
             if nesting == MAX_NESTING:
                 raise RefusedError(f"The submission has zips more than {MAX_NESTING} deep inside each other.")
             try:
-                inside = list(in_zip(entry.read()))
+                inside = _answers_last(in_zip(entry.read()))
             except ZIP_ERRORS as error:
                 raise RefusedError(f"{entry.name} is not a readable zip: {error}.") from error
             folder = (*entry.parts[:-1], entry.parts[-1][:-4]) if len(newest) > 1 else ()

@@ -7,7 +7,9 @@ from pathlib import Path
 from grader.errors import GraderError, RefusedError
 from grader.intake.tree import Entry, in_folder, one_file
 from grader.results import Student
+from grader.text import printable
 
+_MAX_ID = 200  # bytes
 _GLIMPSE = 1 << 20
 # Browsers and editors like to add an ending of their own.
 _KIND = re.compile(r"\.(py|ipynb|zip)(\.txt|\.json)?$", re.IGNORECASE)
@@ -54,6 +56,11 @@ def kind(name: str) -> str | None:
     """py, ipynb or zip."""
     match = _KIND.search(name)
     return match[1].lower() if match else None
+
+
+def safe_id(text: str) -> str:
+    """An id is also a file's name."""
+    return re.sub(r"[/\\\n\t]", "_", printable(text)).encode()[:_MAX_ID].decode(errors="ignore")
 
 
 def stem(name: str) -> str:

@@ -10,6 +10,7 @@ from itertools import chain
 from rich.console import Console
 from rich.text import Text
 
+from grader import oracle
 from grader.assignment import Assignment
 from grader.course.judges import Bench
 from grader.draws import begin
@@ -39,6 +40,7 @@ def run_all(assignment: Assignment, seed: int, bench: Bench, regrade: Regrade | 
             held &= row.holds
         return held
 
+    oracle.vet(assignment)
     sound = show(chain(check_oracle(run), check_variants(run, bench), check_pipeline(run, bench)))
     if regrade:
         sound &= show(regrade.compare(assignment, seed, bench, may_accept=sound))

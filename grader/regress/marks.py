@@ -11,7 +11,7 @@ from grader.course import output
 from grader.course.judges import Bench
 from grader.course.run import Run
 from grader.regress.row import Row
-from grader.results import Check, Results, Student, to_json
+from grader.results import Check, Inputs, Results, Student, to_json
 from grader.text import plural
 
 
@@ -28,13 +28,19 @@ class Regrade:
         whole = self.stored.name == "results.json" and (folder / "index.html").exists()
         accept = self.accept and may_accept
         if whole and accept:
-            now = Run(folder, assignment, seed).grade(self.paths, bench)
+            now = Run(folder, assignment, seed).grade(Inputs.of(self.paths), bench)
         else:
-            unattached = replace(self.earlier, roster=None, overrides=None)
-            now = Run(None, assignment, seed, earlier=unattached).grade(self.paths, bench, skip=[folder, self.stored])
+            unattached = replace(self.earlier, inputs=replace(self.earlier.inputs, roster=None, overrides=None))
+            now = Run(None, assignment, seed, earlier=unattached).grade(
+                Inputs.of(self.paths), bench, skip=[folder, self.stored]
+            )
             if accept:
                 output.publish(folder, [(self.stored.name, to_json(replace(now, files=["results.json"])))])
-        before, after = ({student.id: student for student in run.students} for run in (self.earlier, now))
+        # Someone who is there only by an override has no work to regrade.
+        before, after = (
+            {student.id: student for student in run.students if student.sha256 or not student.adjustments}
+            for run in (self.earlier, now)
+        )
         moves = {id_: list(_moves(before.get(id_), after.get(id_))) for id_ in before | after}
         moved = [id_ for id_ in moves if moves[id_]]
         text = f"marks   {len(moved)} of {plural(len(moves), 'student')} moved"

@@ -15,7 +15,7 @@ from grader.marking import Marker
 from grader.model import Model
 from grader.regress.models import Variant, faulty_variants, model_answers, namespace
 from grader.regress.row import Row
-from grader.results import Results
+from grader.results import Inputs, Results
 
 
 def check_variants(run: Results, bench: Bench) -> Iterator[Row]:
@@ -44,7 +44,8 @@ def check_variants(run: Results, bench: Bench) -> Iterator[Row]:
         (True, "faults  {} of {} faulty variants were caught"),
     ):
         found = [each for each, job in zip(surprises, jobs, strict=True) if bool(job[2].fails) == faulty]
-        yield Row(not any(found), text.format(found.count(None), len(found)), list(filter(None, found)))
+        if found:
+            yield Row(not any(found), text.format(found.count(None), len(found)), list(filter(None, found)))
 
 
 def check_pipeline(run: Results, bench: Bench) -> Iterator[Row]:
@@ -54,7 +55,7 @@ def check_pipeline(run: Results, bench: Bench) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "right.py").write_text(right, encoding="utf-8")
         Path(folder, "wrong.py").write_text(f"{right}\ndef poisson_update(rho, x):\n    return rho\n", encoding="utf-8")
-        students = Run(None, assignment, run.seed).grade([Path(folder)], bench).students
+        students = Run(None, assignment, run.seed).grade(Inputs.of([folder]), bench).students
     lost = [[check.check for check in student.checks if check.verdict != "pass"] for student in students]
     holds = lost == [[], ["conjugacy"]]
     details = (

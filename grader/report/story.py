@@ -53,8 +53,10 @@ class Cause:
         line, what = f"At {inputs(example, self.model)}", _QUANTITY[check.check]
         if example.theta:
             what = f"ratio of densities at {self.model.theta.symbol} = {listing(map(number, example.theta))}"
-        if example.got is None or example.expected is None:
+        if example.got is None:
             return f"{line}."
+        if example.expected is None:
+            return f"{line}, your {what} is {number(example.got)}. Compare it with what prior × likelihood gives there."
         return f"{line}, your {what} is {number(example.got)}, and it should be {number(example.expected)}."
 
     def replay(self, check: Check) -> str | None:
