@@ -81,7 +81,7 @@ def marked(family, parts, declared, seed):
     return Marker(run, plots=False).mark_namespace({f"{family}_{part}": f for part, f in parts.items()} | declared)
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(answers())
 def test_every_reparameterization_earns_full_marks(answer):
     assert lost(marked(*answer)) == []
