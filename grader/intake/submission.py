@@ -7,7 +7,7 @@ from pathlib import Path
 from grader.errors import GraderError, RefusedError
 from grader.intake.tree import Entry, in_folder, one_file
 from grader.results import Student
-from grader.text import printable
+from grader.text import decode, printable
 
 _MAX_ID = 200  # bytes
 _GLIMPSE = 1 << 20
@@ -47,7 +47,7 @@ class Submission:
         """Enough of the code to see which libraries it will want."""
         small = [e for e in self.entries if kind(e.name) in ("py", "ipynb") and not e.flaw and e.size < _GLIMPSE]
         try:
-            return [entry.read().decode("latin-1") for entry in small[:10]]
+            return [decode(entry.read()) for entry in small[:10]]
         except RefusedError:  # reported when the submission is read
             return []
 
