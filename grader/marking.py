@@ -19,7 +19,7 @@ from grader.intake.reading import read
 from grader.intake.submission import Submission
 from grader.model import Convention, Model
 from grader.plugin.answer import Answer
-from grader.plugin.host import describe
+from grader.plugin.batch import describe
 from grader.plugin.launch import Launcher
 from grader.plugin.session import InProcess, Isolated, Session
 from grader.results import Check, FamilyResult, Location, Results, Student

@@ -119,6 +119,7 @@ def test_gradescope_round_trip(tmp_path):
         (2, "Sam Lee", "008", "12:00", RIGHT),
         (3, "Sam Lee", "008", "11:00", WRONG_TAU),
         (4, "Sam Lee", "009", "11:00", WRONG_TAU),
+        (5, "Al Absent", "999", "11:00", RIGHT),  # a namesake who is not on the roster
     ]
     metadata = "".join(
         f"submission_{n}:\n  :submitters:\n  - :name: {name}\n    :sid: '{sid}'\n    :email: s{sid}@example.org\n"

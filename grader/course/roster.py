@@ -4,17 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 from grader.course.people import Person
-from grader.course.tables import Index, Table, label, read_table, to_csv, to_number
+from grader.course.tables import Index, Table, label, to_csv, to_number
 from grader.errors import GraderError
 from grader.intake.submission import Submission, safe_id
 from grader.results import Student
 from grader.text import listing, sample
 
-_ID = ("id", "studentid", "sid", "idnumber", "studentnumber", "userid", "username")
-_EMAIL = ("email", "emailaddress")
+ID = ("id", "studentid", "sid", "idnumber", "studentnumber", "userid", "username")
+EMAIL = ("email", "emailaddress")
 _NAME = ("name", "fullname", "student", "studentname")
 
 
@@ -22,7 +21,7 @@ class Roster:
     """A plain table of id, name and email. It gets a column of marks added."""
 
     platform = ""
-    keys: Sequence[str] = (*_ID, *_EMAIL)  # the columns that identify a student; the platform's own comes first
+    keys: Sequence[str] = (*ID, *EMAIL)  # the columns that identify a student; the platform's own comes first
 
     def __init__(self, table: Table, column: str | None) -> None:
         self.table, self.rows = table, list(table.rows)
@@ -64,13 +63,15 @@ class Roster:
         own = Index((cell(row, self.keys[0]), row) for row in self.rows)
         keys = [(cell(row, key), row) for row in self.rows for key in self.keys]
         by_login = Index((key.partition("@")[0], row) for key, row in keys if "@" in key)
-        by_name = Index((_words(self._name(row)), row) for row in self.rows)
+        by_name = Index((words(self._name(row)), row) for row in self.rows)
         found: dict[str, list[int]] = {}
         for person in people:
             known = person.identifiers or [person.id]
-            tries = [(self._by_key, known), (by_login, known), (by_name, [_words(person.name or known[0])])]
+            tries = [(self._by_key, known), (by_login, known), (by_name, [words(person.name or known[0])])]
             if person.platform and person.platform == self.platform:
                 tries = [(own, known)]
+            elif person.platform == "gradescope":  # it gives ids, so a row with just the name is a namesake's
+                tries.pop()
             hits = (sorted({row for key in wanted for row in index[key]}) for index, wanted in tries)
             found[person.id] = next(filter(None, hits), [])
         claims = Counter(row for rows in found.values() for row in rows if len(rows) == 1)
@@ -90,7 +91,7 @@ class Roster:
         """A cell for which we have no mark stays as it came."""
         rows = {number: list(row) for number, row in self.table.rows.items()}
         for cells in rows.values():
-            cells[self.target] = _pointed(cells[self.target])
+            cells[self.target] = pointed(cells[self.target])
         replaced = []
         for student in students:
             if (row := self.matched.get(student.id)) is None:
@@ -120,7 +121,7 @@ class Roster:
         return [self.table.header, *rows.values()]
 
     def _target(self, column: str | None) -> int:
-        if column and label(column) in (*_ID, *_EMAIL, *_NAME):
+        if column and label(column) in (*ID, *EMAIL, *_NAME):
             raise GraderError(f"--column {column!r} names students. Give the column that is to hold the marks")
         if self.table.column(label(column or "score")) is None:
             self.table.header.append(column or "score")
@@ -151,79 +152,10 @@ class Roster:
         return f"{name} ({key})" if name and key else name or key
 
 
-class Canvas(Roster):
-    """Only the columns that name students and the one assignment go back, so no other mark can change."""
-
-    platform, keys = "canvas", ("id", "sisuserid", "sisloginid", "integrationid")
-
-    def __init__(self, table: Table, column: str | None) -> None:
-        super().__init__(table, column)
-        self.kept = [*range(self._first_assignment()), self.target]
-        self.possible = next((n for n, row in table.rows.items() if label(row[0]) == "pointspossible"), None)
-        self.rows = [n for n in table.rows if table.cell(n, "id")]
-        self.rows = [n for n in self.rows if _words(self._name(n)) != "student test"]
-        self._maximum(0)
-
-    def _first_assignment(self) -> int:
-        return (self.table.column("section") or 0) + 1
-
-    def _target(self, column: str | None) -> int:
-        header = self.table.header
-        titles = {i: re.fullmatch(r"(.*) \((\d+)\)", header[i]) for i in range(self._first_assignment(), len(header))}
-        names = {i: {label(name) for name in (match[0], *match.groups())} for i, match in titles.items() if match}
-        chosen = [i for i in names if column is None or label(column) in names[i]]
-        if len(chosen) == 1:
-            return chosen[0]
-        if not names:
-            raise GraderError(f"{self.table.path} has no assignment's column. Create the assignment, and export again")
-        choices = listing((repr(header[i]) for i in chosen or names), "or")
-        raise GraderError(f"{self.table.path}: say which column to fill, with --column: {choices}")
-
-    def _maximum(self, row: int) -> float | None:
-        if self.possible is None:
-            raise GraderError(f"{self.table.path} has no Points Possible row, so marks cannot be scaled")
-        return self._stated(self.table.rows[self.possible][self.target], "Points Possible")
-
-    def _lines(self, rows: dict[int, list[str]]) -> list[list[str]]:
-        assert self.possible
-        rows[self.possible][0] = "    Points Possible"
-        return super()._lines(rows)
-
-
-class Moodle(Roster):
-    """The grading worksheet, whose Grade column is filled."""
-
-    platform, keys = "moodle", ("identifier", "emailaddress", "idnumber", "username")
-
-    def __init__(self, table: Table, column: str | None) -> None:
-        super().__init__(table, column)
-        most = table.column("maximumgrade")
-        if most is None or table.column("lastmodifiedgrade") is None:
-            raise GraderError(f"{table.path} lacks Maximum grade or Last modified (grade), which Moodle's import needs")
-        for row in self.rows:
-            self._maximum(row)
-            table.rows[row][most] = _pointed(table.rows[row][most])
-
-    def _target(self, column: str | None) -> int:
-        return super()._target("Grade")
-
-    def _maximum(self, row: int) -> float | None:
-        return self._stated(self.table.cell(row, "maximumgrade"), f"the Maximum grade in row {row}")
-
-
-def read_roster(path: Path, column: str | None) -> Roster:
-    table = read_table(path, lambda labels: labels & {*_ID, *_EMAIL, "identifier"}, "an id or an email column")
-    labels = set(map(label, table.header))
-    if {"identifier", "grade"} <= labels:
-        return Moodle(table, column)
-    exported = any(label(row[0]) == "pointspossible" for row in table.rows.values()) or "sisloginid" in labels
-    return (Canvas if exported and {"id", "section"} <= labels else Roster)(table, column)
-
-
-def _words(name: str) -> str:
+def words(name: str) -> str:
     """The same for "Doe, Jane" and "jane_doe"."""
     return " ".join(sorted(re.findall(r"[^\W_]+", name.casefold())))
 
 
-def _pointed(cell: str) -> str:
+def pointed(cell: str) -> str:
     return cell if to_number(cell) is None else cell.replace(",", ".")

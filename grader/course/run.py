@@ -9,7 +9,8 @@ from grader.assignment import Assignment
 from grader.course import output, overrides
 from grader.course.judges import Bench
 from grader.course.people import Person, gather, in_order, remembered
-from grader.course.roster import Roster, read_roster
+from grader.course.platforms import read_roster
+from grader.course.roster import Roster
 from grader.draws import drawing
 from grader.errors import GraderError
 from grader.intake.classlist import find_submissions

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -62,6 +63,7 @@ def read_table(path: Path, is_header: Callable[[set[str]], object], wanted: str)
     return Table(path, header, {n: (row + [""] * len(header))[: len(header)] for n, row in body.items()})
 
 
+@lru_cache(maxsize=4096)
 def label(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 

@@ -19,8 +19,8 @@ from grader.export.package import own_files, requirements
 _PUBLIC = """
     __init__ __main__ api assignment cases cli declarations draws edition errors hypothesize likelihoods marking model
     pytest_plugin results text checks/* intake/__init__ intake/notebook intake/reading intake/submission intake/tree
-    plugin/__init__ plugin/answer plugin/host plugin/launch plugin/loader plugin/session plugin/watchdog plugin/wire
-    plugin/worker plugin/zygote report/__init__ report/story report/terminal
+    plugin/__init__ plugin/answer plugin/batch plugin/callables plugin/host plugin/launch plugin/loader plugin/session
+    plugin/watchdog plugin/wire plugin/worker plugin/zygote report/__init__ report/replay report/story report/terminal
 """
 _INSTRUCTORS_LIBRARIES = ("jinja2", "landlockpy", "latex2mathml", "pyseccomp", "pyyaml", "wheel")
 _NAME = f"conjugate_grader_kit-{__version__}"

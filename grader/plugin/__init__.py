@@ -2,6 +2,7 @@
 
 In the grader's process: `answer` (the functions, as arrays in and arrays out), `session` (one submission's worker,
 restarted when it dies), `watchdog` (its limits) and `launch` (how it starts).
-In the worker: `worker` (the loop), `loader` (runs the files), `host` (calls the functions), `zygote` and `sandbox`.
+In the worker: `worker` (the loop), `loader` (runs the files), `host` and `callables` (find the functions), `batch`
+(calls them), `zygote` and `sandbox`.
 Between them: `wire`.
 """

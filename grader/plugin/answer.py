@@ -7,9 +7,9 @@ import numpy as np
 
 from grader.cases import Cases, Rows
 from grader.model import Array, Model, Quantity
-from grader.plugin.host import SEQUENCES, names_of
+from grader.plugin.host import names_of
 from grader.plugin.session import Session, StoppedError
-from grader.plugin.wire import MAX_LENGTH, Call
+from grader.plugin.wire import MAX_LENGTH, SEQUENCES, Call
 from grader.results import Blame, Function, Location, Part
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from grader.plugin.host import DECLARATIONS, describe
+from grader.plugin.batch import describe
+from grader.plugin.host import DECLARATIONS
 from grader.plugin.wire import FILE, ROW, TICK, Load
 
 MAX_NOTES = 50

@@ -9,6 +9,7 @@ import pickle
 import struct
 from typing import IO, Any, NamedTuple
 
+SEQUENCES = ("update", "tau")  # the parts that return more than one number
 MAX_REPLY = 256 << 20
 MAX_JSON = 4 << 20
 MAX_LENGTH = 32  # of ρ

@@ -31,12 +31,8 @@ def run_all(assignment: Assignment, seed: int, bench: Bench, regrade: Regrade | 
         held = True
         for row in rows:
             mark = ("ok    ", "green") if row.holds else ("FAIL  ", "bold red")
-            console.print(
-                Text.assemble(mark, plain(row.text)),
-                *(plain(f"      {line}") for line in row.details),
-                sep="\n",
-                soft_wrap=True,
-            )
+            details = [plain(f"      {line}") for line in row.details]
+            console.print(Text.assemble(mark, plain(row.text)), *details, sep="\n", soft_wrap=True)
             held &= row.holds
         return held
 

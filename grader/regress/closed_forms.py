@@ -10,7 +10,7 @@ from grader.checks.axis import axis_of
 from grader.checks.claims import counterexample
 from grader.checks.quadrature import ACCURACY, integrate
 from grader.model import Array, Convention, Model
-from grader.plugin.host import describe
+from grader.plugin.batch import describe
 from grader.regress.row import Row
 from grader.report.story import inputs
 from grader.results import Results

@@ -44,12 +44,10 @@ class Regrade:
         moves = {id_: list(_moves(before.get(id_), after.get(id_))) for id_ in before | after}
         moved = [id_ for id_ in moves if moves[id_]]
         text = f"marks   {len(moved)} of {plural(len(moves), 'student')} moved"
-        if accept or moved:
-            text += (
-                ", and the new results are accepted"
-                if accept
-                else ". Once all else holds, --accept takes the new results"
-            )
+        if accept:
+            text += ", and the new results are accepted"
+        elif moved:
+            text += ". Once all else holds, --accept takes the new results"
         yield Row(accept or not moved, text, [f"{id_}: {move}" for id_ in moved for move in moves[id_]])
 
 

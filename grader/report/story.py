@@ -1,11 +1,11 @@
 """What a student is told, in any medium: each cause of lost marks once, the dearest first, and how to see it again."""
 
 from dataclasses import dataclass
-from math import isinf
 
 from grader.assignment import Assignment
 from grader.model import Model
-from grader.results import Check, Counterexample, FamilyResult, Part, Student
+from grader.report.replay import Replay
+from grader.results import Check, Counterexample, FamilyResult, Student
 from grader.text import listing, number, vector
 
 _QUANTITY = {"normalization": "integral", "conjugacy": "ratio", "marginal": "marginal"}
@@ -36,15 +36,11 @@ class Cause:
 
     @property
     def credit(self) -> str | None:
-        spared = [check for check in self.checks if check.points]
-        return (
-            None
-            if not spared
-            else (
-                f"One mistake fails both checks, so it is charged once: {spared[0].check} keeps "
-                f"{spared[0].points:g} of its {spared[0].max_points:g} points."
-            )
-        )
+        for check in self.checks:
+            if check.points:
+                keeps = f"{check.check} keeps {check.points:g} of its {check.max_points:g} points"
+                return f"One mistake fails both checks, so it is charged once: {keeps}."
+        return None
 
     def comparison(self, check: Check) -> str | None:
         """The failing inputs in a line, with what came out."""
@@ -60,45 +56,7 @@ class Cause:
         return f"{line}, your {what} is {number(example.got)}, and it should be {number(example.expected)}."
 
     def replay(self, check: Check) -> str | None:
-        """Python that shows the failure, when run after the student's own."""
-        example, model = check.counterexample, self.model
-        if not example:
-            return None
-        lines = ["import numpy as np", f"rho = np.array({example.rho})"]
-        lines += [f"{model.fixed.name} = {example.fixed}"] if model.fixed else []
-        lines += [f"x = {example.x[0]}"] if len(example.x) == 1 else []
-        if example.x and check.check == "conjugacy":
-            lines += [f"for x in {example.x}:"] * (len(example.x) > 1)
-            lines += [
-                "    " * (len(example.x) > 1) + f"rho = np.array({self._call('update', 'rho', 'x')}, float).ravel()"
-            ]
-            shown = " / ".join(self._call("prior", repr(theta), "rho.copy()") for theta in example.theta) or "rho"
-        elif example.x and check.check == "marginal":
-            if check.blame == "marginal" or ("marginal" in self.family.functions and "k" not in self.family.functions):
-                shown = self._call("marginal", "x", "rho")
-            else:
-                added = "tau" in self.family.functions
-                moved = (
-                    f"rho + np.ravel({self._call('tau', 'x')})" if added else self._call("update", "rho.copy()", "x")
-                )
-                lines += [f"moved = np.array({moved}, float)"]
-                shown = f"{self._call('k', 'rho')} * {self._call('h', 'x')} / {self._call('k', 'moved')}"
-        else:
-            theta = model.theta
-            ends = ", ".join(
-                f"{end:g}".replace("inf", "np.inf") if isinf(end) else f"{end:g}" for end in (theta.low, theta.high)
-            )
-            lines.insert(1, "from scipy.integrate import quad")
-            shown = f"quad(lambda {theta.name}: {self._call('prior', theta.name, 'rho.copy()')}, {ends})[0]"
-        should = "" if example.expected is None else f"  # should be {example.expected:.7g}"
-        return "\n".join([*lines, f"print({shown}){should}"])
-
-    def _call(self, part: Part, *arguments: str) -> str:
-        function = self.family.functions.get(part)
-        if self.model.fixed and (not function or function.takes_fixed):
-            arguments += (self.model.fixed.name,)
-        call = f"{function.name if function else f'{self.model.name}_{part}'}({', '.join(arguments)})"
-        return f"np.exp({call})" if function and function.log else call
+        return Replay(self.model, self.family).of(check)
 
 
 def causes(student: Student, assignment: Assignment) -> list[Cause]:
