@@ -88,7 +88,7 @@ _MISTAKES: list[tuple[str, Callable[[str, float], str]]] = [
     ("k", lambda code, c: f"1 / ({code})"),
     ("prior", lambda code, c: f"{code} * (a + {c})"),
     ("update", lambda code, c: f"{code} + {c}"),
-    ("update", lambda code, c: f"rho if x > {round(5 + 15 * c)} else {code}"),
+    ("update", lambda code, c: f"rho if x > {round(1 + 3 * c)} else {code}"),
     ("k", lambda code, c: f"{code} / (b + {c})"),
     ("h", lambda code, c: f"{code} * ({1 + c} if x < 1 else 1)"),
 ]
