@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, TypeAlias, TypeVar
 
@@ -105,9 +105,14 @@ class Pool:
     def __init__(self, model: Model, draws: Draws) -> None:
         self.model = model
         self.rho, self.fixed, self.xs = np.array(draws.rho), np.array(draws.fixed), np.array(draws.x)
+        self._unplaced = lru_cache(maxsize=64)(self._candidates)  # most students ask for the same ones
 
     def cases(self, start: int, stop: int, layout: Layout, convention: Convention) -> Cases:
-        index, length = np.arange(start, stop), len(layout.domain)
+        drawn = self._unplaced(start, stop, len(layout.domain), convention)
+        return Cases(layout.place(drawn.rho), drawn.fixed.copy(), drawn.xs.copy(), drawn.count.copy())
+
+    def _candidates(self, start: int, stop: int, length: int, convention: Convention) -> Cases:
+        index = np.arange(start, stop)
         lap = index // len(self.rho)
 
         def rows(column: int, offset: int = 0) -> Array:
@@ -137,7 +142,7 @@ class Pool:
         if self.model.fixed:
             fixed[simple] = nearest(self.model.fixed, small[:, 2])
         xs[simple, 0] = nearest(self.model.x, small[:, 3])
-        return Cases(layout.place(rho), fixed, observable(xs, fixed[:, None], self.model, convention), count)
+        return Cases(rho, fixed, observable(xs, fixed[:, None], self.model, convention), count)
 
     @cached_property
     def _corners(self) -> list[tuple[str, float | None]]:

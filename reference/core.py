@@ -120,7 +120,9 @@ class Family(ABC):
         return self.log_prior(theta, self.update(rho, x, fixed), fixed)
 
     def log_marginal(self, x: ArrayLike, rho: ArrayLike, fixed: ArrayLike | None = None) -> Array:
-        return np.asarray(self.log_k(rho, fixed) + self.log_h(x, fixed) - self.log_k(self.update(rho, x, fixed), fixed))
+        before, (x, known) = self._components(rho), self._data(x, fixed)
+        after = np.array(np.broadcast_arrays(*map(np.add, before, self._tau(x, known))))
+        return np.asarray(self._log_k(before, known) + self._log_h(x, known) - self._log_k(after, known))
 
     def h(self, x: ArrayLike, fixed: ArrayLike | None = None) -> Array:
         return np.exp(self.log_h(x, fixed))

@@ -21,6 +21,7 @@ ACCURACY = 2e-8
 QUANTILES = np.array([1e-8, 1e-4, 0.03, 0.3, 0.7, 0.97, 1 - 1e-4, 1 - 1e-8])
 SCAN = 73
 _NODES = (97, 193, 769)
+_SMOOTH = 73  # nodes that are enough for most analytic functions
 _DEPTH = 30  # below the peak, in logs, at which mass no longer counts
 _FLOOR = -300  # a peak lower than this is too near underflow
 _SLOPE = 1e-12  # how well a tail's slope in u can be known, from values that were rounded
@@ -49,7 +50,7 @@ def integrate(
     result = Integral(log, np.zeros(count), np.zeros(count), np.zeros((count, len(QUANTILES))) + axis.theta(u[:, :1]))
     rough = np.full((count, 2), np.nan)  # two θ, between which the function should be cut
     going = grid.top > -np.inf
-    for nodes in _NODES:
+    for nodes in (_SMOOTH, *_NODES[1:]) if analytic else _NODES:
         rows, (left, right) = rows[going], grid.window(going)
         if not len(rows):
             break

@@ -94,7 +94,7 @@ class Sample:
         return excused
 
     def _batch(self, size: float) -> Study:
-        start, self.tried = self.tried, self.tried + ceil(1.04 * size) + 2  # a few will be out of range
+        start, self.tried = self.tried, self.tried + ceil(1.02 * size) + 1  # a few will be out of range
         return self.survey(self.pool.cases(start, self.tried, self.layout, self.survey.convention))
 
     def _length(self) -> int:

@@ -1,5 +1,6 @@
 """The worker's loop: load one submission, then evaluate its functions until the grader hangs up."""
 
+import io
 import mmap
 import os
 import pickle
@@ -17,7 +18,7 @@ import numpy as np
 
 from grader.plugin.host import Host
 from grader.plugin.loader import Submission
-from grader.plugin.wire import PROGRESS, PROGRESS_FILE, Load, send_reply
+from grader.plugin.wire import PROGRESS, PROGRESS_FILE, Call, Load, send_reply
 
 
 def serve(requests: IO[bytes], replies: IO[bytes], confine: Callable[[Load], None] | None = None) -> None:
@@ -46,6 +47,17 @@ def serve(requests: IO[bytes], replies: IO[bytes], confine: Callable[[Load], Non
     send_reply(replies, host.contents(request.families) | submission.remarks())
     while True:
         send_reply(replies, *host.call(pickle.load(requests)))
+
+
+def rehearse() -> None:
+    """Python is slow the first few times through any code. A zygote gets those over with, once for all its workers."""
+    ones = np.ones((20, 2))
+    for _ in range(10):
+        host = Host([{"f_prior": lambda theta, rho: float(theta), "f_k": lambda rho: 1.0, "f_tau": lambda x: x}], {})
+        send_reply(io.BytesIO(), host.contents(["f"]))
+        for part, columns in (("prior", [ones, ones]), ("k", [ones]), ("tau", [ones])):
+            request = pickle.loads(pickle.dumps(Call("f", part, columns, [1] * len(ones), None, True, 0), -1))
+            send_reply(io.BytesIO(), *host.call(request))
 
 
 def silence() -> None:

@@ -29,6 +29,7 @@ def main(light: int, heavy: int, scratch: str, policy: dict[str, Any] | None) ->
         from grader.plugin.sandbox import Sandbox
 
         confine = Sandbox(scratch=scratch, **policy).enter
+    worker.rehearse()
     prctl = ctypes.CDLL(None).prctl
     worker.silence()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the workers
