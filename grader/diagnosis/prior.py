@@ -141,9 +141,10 @@ def meant(lab: Lab, log_marginal: Array) -> Diagnosis | None:
             rows = family.contains(rho)
             gap = family.log_marginal(cases.x[rows], rho[rows], lab.fixed(rows)) - log_marginal[rows]
             if rows.mean() > 0.5 and np.allclose(gap, 0, 0, 1e-6) and (law := lab.law_at(family, rho)):
-                own = f"is {text}" if (text := lab.law_text()) else "is not that density"
+                own = f"is {text}." if (text := lab.law_text()) else "is not that density."
+                own += f" {edge}." if not text and (edge := support(lab)) else ""
                 return Diagnosis(
-                    "prior", f"Your update and marginal are right for {written(law)}, but your prior {own}."
+                    "prior", f"Your update and marginal are right for {written(law)}, but your prior {own}"
                 )
     return None
 
