@@ -213,12 +213,13 @@ def _candidates(screen: Screen, suspect: Part, round_: int) -> Iterator[Change]:
         for name in check.lost
         if (failure := check.findings[name].failure) and failure.fault and failure.part is suspect
     }
-    # We do not write a function that the student has not, nor edit blindly one that hangs.
+    # We do not write a function that the student has not. One that hangs is only written anew, since most small
+    # edits of it would hang too.
     is_blank = "unwritten" in kinds or not check.answer.defines(suspect)
     hangs = bool(kinds & {"endless", "greedy"})
     if round_ == _SYNTHESIS and not is_blank:
         yield from rewritings(screen, suspect)
-    if round_ == _SYNTHESIS or (round_ and (is_blank or hangs)):
+    if round_ == _SYNTHESIS or hangs or (round_ and is_blank):
         return
     for piece in _pieces(screen, suspect):
         editor = Editor(piece)
@@ -226,7 +227,7 @@ def _candidates(screen: Screen, suspect: Part, round_: int) -> Iterator[Change]:
         if is_blank:
             found = list(slips.structural(editor))
         elif round_ == 0:
-            found = [*slips.slips(editor, library), *(() if hangs else mutations.removals(editor))]
+            found = [*slips.slips(editor, library), *mutations.removals(editor)]
         else:
             found = (
                 mutations.of_round(round_, editor, library) if sum(1 for _ in piece.node.walk()) < _MAX_NODES else []
