@@ -61,12 +61,13 @@ class Batch:
             if self._whole_batch(function, start, stop):
                 return "batch"
             together = "rows"
-        while together != "never" and self.theta is not None and start < stop and self.points > 3:
-            if not self._whole_row(function, start):
-                failed = self._one_by_one(function, start, start + 1)
+        if together != "never" and self.theta is not None and self.points > 3:
+            for arguments in zip(*self._columns(start, stop, by_row=True), strict=True):
+                row, start = start, start + 1
                 # Arrays stay in use if this ρ fails either way.
-                together = together if failed else "never"
-            start += 1
+                if not self._whole_row(function, row, arguments) and not self._one_by_one(function, row, start):
+                    together = "never"
+                    break
         self._one_by_one(function, start, stop)
         return together
 
@@ -96,16 +97,20 @@ class Batch:
 
         return call
 
-    def _columns(self, start: int, stop: int) -> Iterator[Sequence[Any]]:
-        """The arguments of each call. Each array is a row of a new one, so a function may change it freely."""
+    def _columns(self, start: int, stop: int, by_row: bool = False) -> Iterator[Sequence[Any]]:
+        """The arguments of each call, which has one θ or, `by_row`, all of a row's.
+
+        Each array is a row of a new one, so a function may change it freely.
+        """
+        repeats = 1 if by_row else self.points
         for column, array in zip(self.call.columns, self.arrays, strict=True):
             part = array[start:stop].astype(int if column.whole else float)
             if column.role == "theta":
-                part = part.reshape(-1, *part.shape[2:])
-            elif self.points > 1:
-                part = part.repeat(self.points, axis=0)
+                part = np.moveaxis(part, 1, -1) if by_row else part.reshape(-1, *part.shape[2:])
+            elif repeats > 1:
+                part = part.repeat(repeats, axis=0)
             if column.role == "sample":
-                sizes = np.repeat(self.call.sizes[start:stop], self.points)
+                sizes = np.repeat(self.call.sizes[start:stop], repeats)
                 yield [sample[:size] for sample, size in zip(part, sizes, strict=True)]
             elif column.keys:
                 yield [self._record_of(column, rho) for rho in part.tolist()]
@@ -144,11 +149,8 @@ class Batch:
             progress[STEP] = len(values)
         return failures == (stop - start) * self.points
 
-    def _whole_row(self, function: Callable[..., Any], row: int) -> bool:
+    def _whole_row(self, function: Callable[..., Any], row: int, arguments: Sequence[Any]) -> bool:
         """Passes all of one row's θ at once. The first rows, and some later ones, are also tried alone."""
-        assert self.theta is not None
-        arguments = [column[0] for column in self._columns(row, row + 1)]
-        arguments[self.theta] = self.arrays[self.theta][row].T.copy()
         values = self._as_array(function, arguments, (self.points,))
         checked = [(row, self.points // 3), (row, self.points - 1)] if row < 2 or row % 32 == 0 else []
         if values is None or not all(self._agrees(function, *at, values[at[1]]) for at in checked):
@@ -182,10 +184,10 @@ class Batch:
         self.values += values.tolist()
         self.setting.progress[STEP] = len(self.values)
 
-    def _as_array(self, function: Callable[..., Any], arguments: list[Any], shape: tuple[int]) -> Array | None:
+    def _as_array(self, function: Callable[..., Any], arguments: Sequence[Any], shape: tuple[int]) -> Array | None:
         try:
             value = function(*arguments)
-            values = np.asarray(self._evaluated(value, arguments))
+            values = np.asarray(value if isinstance(value, np.ndarray) else self._evaluated(value, arguments))
         except _CAUGHT:
             return None
         return values if values.shape == shape and values.dtype == float else None
