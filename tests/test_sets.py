@@ -79,6 +79,33 @@ def test_nine_in_ten_get_a_short_fix_and_each_fix_holds_on_another_seed(name, tm
         )
 
 
+@pytest.mark.parametrize(
+    ("id_", "cause", "new"),
+    [
+        ("nb_assert_list", "refuses input that it should accept", []),
+        ("nb_int_array_tau", "`new` is made of whole numbers", ["    new = np.array([r, x], dtype=float)"]),
+        ("g_shadow_alpha", "loses its own argument `alpha`", ["    return (rho[0] + alpha, rho[1] + x)"]),
+        ("g_shadow_beta", "loses its own argument `beta`", None),
+        ("g_caret", "`^` is not a power", ["    return x ** (alpha - 1) / math.gamma(alpha)"]),
+    ],
+)
+def test_a_slip_is_named_by_its_cause(id_, cause, new):
+    (mistake,) = graded("fair")[id_].mistakes
+    assert cause in mistake.sentence
+    assert new in (None, [line for edit in mistake.edits for line in edit.new])
+
+
+def test_a_forgotten_shrinkage_factor_is_put_in():
+    (edit,) = graded("chapter")["meanvar_no_shrinkage"].fix
+    assert edit.new[0].endswith("b + (x - m) ** 2 / 2 * k / (k + 1))")
+
+
+def test_a_needless_endless_loop_is_taken_out(tmp_path):
+    code = RIGHT.replace("    return math.comb", "    while x == 0:\n        pass\n    return math.comb")
+    (student,) = grade(write(tmp_path, {"a.py": code}) / "a.py", None, QUICK).students
+    assert [(edit.old, edit.new) for edit in student.fix] == [(["    while x == 0:", "        pass"], [])]
+
+
 def outcome(student, replay):
     """What a replay prints after the student's own code, and the error that it raises."""
     code = "\n".join(source.text for source in student.sources)

@@ -168,7 +168,8 @@ def _searched(screen: Screen, target: Symptom | None) -> Iterator[tuple[Change, 
             if round_ == _SYNTHESIS:  # A term that is only left out is better put in than written round.
                 long[suspect] = [change for change in changes if change.size > _LONG]
                 changes = [change for change in changes if change.size <= _LONG]
-            found = sorted(screen.survivors(changes, target, of_prior), key=lambda pair: pair[0])
+            # Of changes that do equally well, one whose cause can be named teaches more.
+            found = sorted(screen.survivors(changes, target, of_prior), key=lambda pair: (pair[0], not pair[1].cause))
             yield from ((change, suspect, target, round_) for left, change in found[:2] if not left)
             partial += [(left, round_, change, suspect) for left, change in found[:2] if left]
         # With one suspect, whatever symptoms a cure leaves belong to other parts.
@@ -213,18 +214,20 @@ def _candidates(screen: Screen, suspect: Part, round_: int) -> Iterator[Change]:
         for name in check.lost
         if (failure := check.findings[name].failure) and failure.fault and failure.part is suspect
     }
-    # We do not write a function that the student has not. One that hangs is only written anew, since most small
-    # edits of it would hang too.
+    # We do not write a function that the student has not. One that hangs loses its loop or is written anew, since
+    # most small edits of it would hang too.
     is_blank = "unwritten" in kinds or not check.answer.defines(suspect)
     hangs = bool(kinds & {"endless", "greedy"})
     if round_ == _SYNTHESIS and not is_blank:
         yield from rewritings(screen, suspect)
-    if round_ == _SYNTHESIS or hangs or (round_ and is_blank):
+    if round_ == _SYNTHESIS or (round_ and (is_blank or hangs)):
         return
     for piece in _pieces(screen, suspect):
         editor = Editor(piece)
         library = Library(facts.program, editor)
-        if is_blank:
+        if hangs:
+            found = list(slips.endless_loops(editor))
+        elif is_blank:
             found = list(slips.structural(editor))
         elif round_ == 0:
             found = [*slips.slips(editor, library), *mutations.removals(editor)]

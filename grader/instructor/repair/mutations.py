@@ -26,7 +26,9 @@ def expressions(editor: Editor) -> list[Node]:
             children = children[-1:]
         elif node.kind == "call":  # A method's object may be a law with arguments of its own.
             children = [*(each for each in children[0].children if each.kind == "call"), *node.arguments]
-        elif node.kind in ("index", "attribute", "guard") or (node.kind == "loop" and node.text != "for"):
+        elif node.kind == "guard":  # A test that refuses good input is removed whole.
+            children = []
+        elif node.kind in ("index", "attribute") or (node.kind == "loop" and node.text != "for"):
             children = [each for each in children[:1] if each.kind == "call"]
         for child in children:
             yield from visit(child)
@@ -156,6 +158,18 @@ def insertions(editor: Editor) -> Iterator[Slip]:
                 for operator in "+-*/":
                     new = editor.binary(editor.code(node), operator, Code(other))
                     yield Slip((operator, other, editor.code(node).text), (editor.span(node, new),))
+    # One more observation beside a prior weight w brings in w/(w + 1) or its reciprocal, which is easily forgotten.
+    for node in expressions(editor):
+        if node.kind == "binary" and node.text in ("*", "/", "**") and (_role(node) or _is_term(node)):
+            for weight in map(Code, _in_scope(editor, node)):
+                more = editor.binary(weight, "+", Code("1"))
+                for above, below in ((weight, more), (more, weight)):
+                    new = editor.binary(editor.binary(editor.code(node), "*", above), "/", below)
+                    yield Slip(None, (editor.span(node, new),))
+
+
+def _is_term(node: Node) -> bool:
+    return bool(node.parent and node.parent.kind == "binary" and node.parent.text in ("+", "-"))
 
 
 def _is_spread(node: Node) -> bool:

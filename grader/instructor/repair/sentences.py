@@ -25,6 +25,8 @@ from grader.questions.batch import BATCH_UPDATE
 from grader.questions.interval import CREDIBLE_INTERVAL
 from grader.questions.mean import POSTERIOR_MEAN
 from grader.questions.predictive import PREDICTIVE
+from grader.syntax.program import bound_names
+from grader.syntax.tree import enclosing_function
 from grader.text import listing, rho_name
 
 _PURPOSES = {
@@ -52,13 +54,27 @@ _MISREADINGS: list[tuple[Callable[[Array], Array], str, str]] = [
 def explained(change: Change, part_name: str, before: FamilyCheck, after: FamilyCheck) -> Cause:
     part = before.answer.parts.get(part_name)
     name = before.answer.name(part) if part else ""
-    cause = change.cause
+    cause = change.cause or _of_overwritten_argument(change)
     if part and after.has_prior and (not cause or part is PRIOR):
         with suppress(Exception):  # The fix stands without these words, and so does the mark that follows from it.
             found = _by_behaviour(part, before, after)
             cause = found if found and (not cause or found.kind in (RATE_FOR_SCALE, SD_FOR_VARIANCE)) else cause
     cause = cause or _by_text(change, part_name)
     return Cause(cause.kind, cause.sentence.replace("{name}", name).replace("{{", "{").replace("}}", "}"))
+
+
+def _of_overwritten_argument(change: Change) -> Cause | None:
+    """The change does away with a line such as `alpha, beta = rho`, where `alpha` was an argument too."""
+    for node in change.statement.node.walk():
+        is_gone = any(span.start <= node.start and node.end <= span.end for span in change.spans)
+        if is_gone and node.kind == "assign" and not node.text and (function := enclosing_function(node)):
+            read = {each.text for each in node.children[-1].walk() if each.kind == "name"}
+            if name := next((each for each in function.names if each in bound_names(node) - read), None):
+                return Cause(
+                    "an argument is overwritten",
+                    f"{{name}} gives the name `{name}` to something else, and so loses its own argument `{name}`.",
+                )
+    return None
 
 
 def _by_text(change: Change, part: str) -> Cause:
@@ -141,8 +157,9 @@ def _of_factor(part: Part, before: FamilyCheck, after: FamilyCheck, cases: Cases
     atoms = data_atoms(model, cases)
     factor = product_in_words(theirs - right, atoms)
     if part is H and (not factor or len(factor) > 12) and (true := product_in_words(right, atoms)):
-        made = product_in_words(theirs, atoms) or "something else"
-        return Cause(f"h is {made}", f"Your h is {made}, where the likelihood has {true}.")
+        if made := product_in_words(theirs, atoms):
+            return Cause(f"h is {made}", f"Your h is {made}, where the likelihood has {true}.")
+        return Cause("", f"The likelihood has the factor {true}, and {{name}} does not come to that.")
     if factor not in (None, "1"):
         return Cause(
             f"{part.name} is the right one times {factor}", f"Your {part.name} is the right one times {factor}."

@@ -70,6 +70,7 @@ _RENAMINGS = [
     ("max", "min", _EXTREME),
 ]
 _SPECIAL = {"beta", "betaln", "binom", "comb", "factorial", "gamma", "gammaln"}
+_ARRAYS = {"array", "asarray", "zeros_like", "ones_like", "empty_like", "full"}
 _WHOLE = {"int", "round", "floor", "ceil", "ceiling", "trunc", "as.integer", "rint"}
 
 
@@ -133,6 +134,13 @@ def structural(editor: Editor) -> Iterator[Slip]:
                 )
 
 
+def endless_loops(editor: Editor) -> Iterator[Slip]:
+    cause = Cause("a loop that does not end", "{name} has a loop that does not end, and needs none.")
+    for node in editor.piece.node.walk():
+        if node.kind == "loop" and node.text != "for" and node.parent and len(node.parent.children) > 1:
+            yield Slip(None, (editor.removal(node),), cause)
+
+
 def _assigned_last(statement: Node) -> list[str]:
     names = [each.children[0] for each in statement.walk() if each.kind == "assign" and each.text != "in"]
     names = [name.children[0] if name.kind == "index" else name for name in names]  # ρ may be changed in place.
@@ -171,10 +179,11 @@ def slips(editor: Editor, library: Library) -> Iterator[Slip]:
                     (Span(index.start, index.end, f"{index.value + step:g}"),),
                     _FROM_ZERO if _starts_wrong(editor, owner) else None,
                 )
-        elif node.kind in ("if", "conditional", "loop") and enclosing_function(node):
+        elif node.kind in ("if", "conditional") and enclosing_function(node):
             yield from _of_branch(editor, node)
         elif node.kind == "function" and library.is_python:
             yield from _of_hidden_import(node, library)
+            yield from _of_integer_arrays(node)
 
 
 def _is_in_special(attribute: Node) -> bool:
@@ -197,6 +206,21 @@ def _of_hidden_import(function: Node, library: Library) -> Iterator[Slip]:
                 f"Inside {{name}}, the number `{name}` hides the `{name}` that you imported.",
             )
             yield Slip(None, tuple(Span(node.start, node.end, f"{name}_") for node in values), cause)
+
+
+def _of_integer_arrays(function: Node) -> Iterator[Slip]:
+    """NumPy gives an array the type of its first values, and truncates whatever is later stored in it."""
+    assignments = [node.children for node in function.walk() if node.kind == "assign"]
+    filled = {target.children[0].text for target, *_ in assignments if target.kind == "index"}
+    filled |= {node.children[0].text for node in function.walk() if node.kind == "assign" and node.text == "+"}
+    for target, *_, value in assignments:
+        if target.text in filled and value.callee in _ARRAYS and value.arguments:
+            cause = Cause(
+                "an array of integers",
+                f"In {{name}}, `{target.text}` is made of whole numbers, so NumPy will not keep a fraction in it.",
+            )
+            end = value.arguments[-1].end
+            yield Slip(None, (Span(end, end, ", dtype=float"),), cause)
 
 
 def _starts_wrong(editor: Editor, owner: str) -> bool:
@@ -298,14 +322,6 @@ def _of_keyword(editor: Editor, node: Node) -> Iterator[Slip]:
 
 
 def _of_branch(editor: Editor, node: Node) -> Iterator[Slip]:
-    if node.kind == "loop":
-        if node.text != "for" and node.parent and len(node.parent.children) > 1:
-            yield Slip(
-                None,
-                (editor.removal(node),),
-                Cause("a loop that does not end", "{name} has a loop that does not end, and needs none."),
-            )
-        return
     test = editor.quoted(node.children[0])
     cause = Cause(
         "a special case that is not one",
