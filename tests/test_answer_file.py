@@ -51,6 +51,19 @@ FORMS = {
     "a declaration in lower case": ("del GAMMA_DOMAIN\ngamma_domain = [(-1, math.inf), (0, math.inf)]", ""),
     "a typed constant": ("gamma_prior = lambda b, v: gamma_k(v) * b ** v[0] * 2.71828 ** (-b * v[1])", "e being typed"),
     "rounding": ("_h = gamma_h\ngamma_h = lambda x, a: round(_h(x, a), 4)", "rounding to 4 decimals"),
+    **{
+        f"rounding as {code}": (
+            f"_h = gamma_h\ndef gamma_h(x, a):\n    v = _h(x, a)\n    return {code}",
+            "to 5 decimals",
+        )
+        for code in (
+            "float('%.5f' % v)",
+            "float(f'{v:.5f}')",
+            "float('{:.5f}'.format(v))",
+            "float(format(v, '.5f'))",
+            "math.floor(v * 1e5) / 1e5",
+        )
+    },
 }
 # Each has the text to replace and what replaces it, the checks that are lost, the score, and words of the diagnosis.
 WRONG = {
@@ -63,6 +76,13 @@ WRONG = {
         "not its reciprocal",
     ),
     "the prior": ("(1 - p) ** rho[1]", "(1 - p ** rho[1])", NEGBIN, 13, "is not that density"),
+    "coarse rounding": (
+        "return x ** (alpha - 1) / math.gamma(alpha)",
+        "return float('%.2f' % (x ** (alpha - 1) / math.gamma(alpha)))",
+        GAMMA[2:],
+        17,
+        "",
+    ),
     "a caret": ("x ** (alpha - 1)", "x ^ (alpha - 1)", GAMMA[2:], 17, "`^` is not a power"),
     "a factorial": ("/ math.gamma(alpha)", "/ math.factorial(int(alpha - 1))", GAMMA[2:], 17, "only at whole numbers"),
     "an import": ("math.comb", "comb", NEGBIN[2:], 17, "import"),

@@ -44,6 +44,7 @@ class Examiner:
     closed_forms: Callable[[Model, Convention], Integrator | None]
     can_reload: bool = True  # Functions that already live in this process cannot be loaded another way.
     _versions: dict[tuple[Source, ...], Version] = field(default_factory=dict)
+    _examinations: dict[tuple[str, tuple[Source, ...], Convention | None], Examination] = field(default_factory=dict)
 
     def version(self, sources: tuple[Source, ...]) -> Version:
         if sources not in self._versions:
@@ -56,6 +57,12 @@ class Examiner:
 
     def examine(self, model: Model, sources: Sequence[Source], first: Convention | None = None) -> Examination:
         """`first` is the convention to try before the others."""
+        key = model.name, tuple(sources), first
+        if key not in self._examinations:
+            self._examinations[key] = self._in_best_view(model, sources, first)
+        return self._examinations[key]
+
+    def _in_best_view(self, model: Model, sources: Sequence[Source], first: Convention | None) -> Examination:
         found = self._in_view(model, self.first_view(sources), first)
         if found.check.lost and self.can_reload:
             task = found.check.task

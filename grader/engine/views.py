@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from math import log10
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,6 +13,14 @@ from grader.syntax.program import Piece, Program, Statement, line_at
 from grader.syntax.tree import Node
 
 _FEWEST_DECIMALS = 4
+_WHOLE = ("round", "rint", "int", "floor", "trunc")
+_FIXED_POINT = r"[%:'\"]\d*\.(\d+)f"
+_MAY_ROUND = re.compile(r"round|\.\d+f|/ *1(0000|e)")
+
+
+class _Rounding(NamedTuple):
+    decimals: float
+    spans: list[tuple[int, int]]  # With these blanked, the value is left as it was.
 
 
 @dataclass(frozen=True)
@@ -22,40 +32,71 @@ class View:
 
 def without_rounding(view: View, families: Collection[str]) -> View:
     """An answer is right if it is within its own rounding to four or more decimals, and so if it is right without."""
-    if not any("round" in source.text for source in view.sources):
+    if not any(_MAY_ROUND.search(source.text) for source in view.sources):
         return view
     program, spans, notes = Program(view.sources), list[tuple[Source, int, int]](), []
     for statement in program.needed([name for name in program.binders if any(f in name.lower() for f in families)]):
+        source = statement.source
         for node in statement.node.walk():
-            if found := _rounded(node, program):
-                value, decimals = found
-                source = statement.source
-                if value is node.arguments[0]:  # The call's brackets stay, around the value.
-                    opening = source.text.index("(", node.children[0].end)
-                    spans += [(source, node.start, opening), (source, source.text.index(",", value.end), node.end - 1)]
-                else:
-                    spans.append((source, source.text.rindex(".", 0, node.children[0].end), node.end))
+            found = _by_function(node, source, program) or _by_text(node, source) or _by_scaling(node)
+            if found and found.decimals >= _FEWEST_DECIMALS and not _is_logic(node):
+                spans += [(source, start, end) for start, end in found.spans]
                 place = source.place(line_at(source, node.start))
                 notes.append(
-                    f"The rounding to {decimals:g} decimals at {place} is a near miss, "
+                    f"The rounding to {found.decimals:g} decimals at {place} is a near miss, "
                     "so the answer was checked without it."
                 )
     return View(_blanked(view.sources, spans), (*view.notes, *sorted(set(notes))), view.doubts)
 
 
-def _rounded(node: Node, program: Program) -> tuple[Node, float] | None:
+def _is_logic(rounding: Node) -> bool:
+    """A rounding that feeds a test or a whole number is no mere way to show a result."""
+    return any(
+        each.kind in ("compare", "index") or each.callee in ("int", "as.integer") for each in rounding.ancestors()
+    )
+
+
+def _by_function(node: Node, source: Source, program: Program) -> _Rounding | None:
+    """Such as round(value, 5) or value.round(5)."""
     if node.callee not in ("round", "around") or not node.arguments:
-        return None
-    # A rounding that feeds a test or a whole number is part of the logic.
-    if any(each.kind in ("compare", "index") or each.callee in ("int", "as.integer") for each in node.ancestors()):
         return None
     digits = node.arguments[-1].children[0] if node.arguments[-1].kind == "keyword" else node.arguments[-1]
     if digits.kind == "name" and (binders := program.binders.get(digits.text)) and binders[-1].node.kind == "assign":
         digits = binders[-1].node.children[-1]
-    is_method = len(node.arguments) == 1 and node.children[0].kind == "attribute"
-    if (digits.value or 0) < _FEWEST_DECIMALS or not (is_method or len(node.arguments) == 2):
+    if len(node.arguments) == 2:  # The call's brackets stay, around the value.
+        opening, comma = source.text.index("(", node.children[0].end), source.text.index(",", node.arguments[0].end)
+        return _Rounding(digits.value or 0, [(node.start, opening), (comma, node.end - 1)])
+    if len(node.arguments) == 1 and node.children[0].kind == "attribute":
+        return _Rounding(digits.value or 0, [(source.text.rindex(".", 0, node.children[0].end), node.end)])
+    return None
+
+
+def _by_text(node: Node, source: Source) -> _Rounding | None:
+    """Such as float("%.5f" % value), where the number is written out and read back."""
+    if node.callee not in ("float", "as.numeric") or len(node.arguments) != 1:
         return None
-    return node.children[0].children[0] if is_method else node.arguments[0], digits.value or 0
+    text = node.arguments[0]
+    written = re.search(_FIXED_POINT, source.text[text.start : text.end])
+    for value in text.walk() if written else ():
+        is_called = value.parent and value.parent.kind == "call" and value.parent.children[0] is value
+        is_number = value.kind in ("name", "unary", "binary", "call", "index") and not is_called
+        if written and is_number and all(each.kind != "string" for each in value.walk()):
+            opening = source.text.index("(", node.children[0].end)
+            return _Rounding(int(written[1]), [(opening + 1, value.start), (value.end, node.end - 1)])
+    return None
+
+
+def _by_scaling(node: Node) -> _Rounding | None:
+    """Such as round(value * 1e5) / 1e5."""
+    if node.kind != "binary" or node.text != "/":
+        return None
+    whole, scale = node.children
+    if whole.callee not in _WHOLE or len(whole.arguments) != 1 or not scale.value or scale.value < 1:
+        return None
+    product, function = whole.arguments[0], whole.children[0]
+    if product.kind == "binary" and product.text == "*" and scale.value in [each.value for each in product.children]:
+        return _Rounding(log10(scale.value), [(function.start, function.end)])
+    return None
 
 
 def before_scratch_work(

@@ -14,7 +14,7 @@ from grader.languages import LANGUAGES, detect
 from grader.source import LanguageName, Source
 
 _NOTEBOOK = re.compile(r'\s*\{\s*"')
-_FENCE = re.compile(r"^ {0,3}(```|~~~)", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t>]*(```|~~~)", re.MULTILINE)
 _WRITEFILE = re.compile(r"\s*%%(?:writefile|file)[ \t]+(-a[ \t]+)?(\S+)[ \t]*\n")
 _NOT_EVALUATED = re.compile(r"\beval\s*=\s*F(ALSE)?\b|^#\|\s*eval:\s*(false|no)\b", re.MULTILINE | re.IGNORECASE)
 _MARKDOWN = (".md", ".rmd", ".qmd")
@@ -80,21 +80,21 @@ def _notebook(name: str, text: str) -> Document:
 
 
 def _markdown(name: str, text: str, expected: LanguageName) -> Document:
-    """All but the evaluated chunks is blanked, so that each line keeps its number."""
+    """All but the evaluated chunks is blanked, so that each line keeps its number. A list's margin is removed."""
     from markdown_it import MarkdownIt
 
     lines = text.split("\n")
-    chunks: list[tuple[str, range]] = []
-    for token in MarkdownIt("zero").enable("fence").parse(text):
+    chunks: list[tuple[str, dict[int, str]]] = []
+    for token in MarkdownIt("zero").enable(["fence", "list", "blockquote"]).parse(text):
         if token.type == "fence" and token.map and not _NOT_EVALUATED.search(f"{token.info}\n{token.content}"):
             label = "".join(re.findall(r"\w+", token.info.lower().replace("code-cell", ""))[:1])
             # In R Markdown and Quarto, a block without braces is only shown.
             if token.info.startswith("{") or not name.lower().endswith(_MARKDOWN[1:]) or "```{" not in text:
-                chunks.append((label, range(token.map[0] + 1, token.map[0] + 1 + token.content.count("\n"))))
-    language = detect("\n".join(lines[number] for _, numbers in chunks for number in numbers), expected)
+                chunks.append((label, dict(enumerate(token.content.removesuffix("\n").split("\n"), token.map[0] + 1))))
+    language = detect("\n".join(line for _, chunk in chunks for line in chunk.values()), expected)
     labels = {"", *(("r",) if language == "r" else ("python", "python3", "py", "ipython3"))}
-    kept = {number for label, numbers in chunks if label in labels for number in numbers}
-    code = "\n".join(line if number in kept else "" for number, line in enumerate(lines))
+    kept = {number: line for label, chunk in chunks if label in labels for number, line in chunk.items()}
+    code = "\n".join(kept.get(number, "") for number in range(len(lines)))
     prose = "\n".join(line for number, line in enumerate(lines) if number not in kept)
     return Document(
         [Source(name, code, language=language)], prose, [f"The {LANGUAGES[language].title} chunks of {name} were read."]

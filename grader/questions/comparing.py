@@ -25,8 +25,7 @@ def compare(
     got: Array, true: Array, error: Array, tolerance: Tolerance, floor: float = 0.0
 ) -> tuple[Array, Array, Array]:
     """Right, wrong, and how far off, for plain numbers whose truth has that absolute error."""
-    absolute = max(tolerance.absolute, floor)
-    gap, allowed = np.abs(got - true), tolerance.relative * np.abs(true) + absolute
+    gap, allowed = np.abs(got - true), tolerance.relative * np.abs(true) + max(tolerance.absolute, floor)
     off = np.where(gap > 1e-12, np.fmax(gap - 3 * _DOUBT * error, 0) / np.abs(true), 0)
     return (gap <= allowed) & (error <= allowed), ~(gap <= allowed + _DOUBT * error) & np.isfinite(true), off
 
@@ -80,8 +79,12 @@ def gives_posterior(
     if close.any():
         differs[close] &= gap[close] > _sensitivity(evidence, study[close], rho[close], theirs[close]) + clipping[close]
     overflowed = study.strained & (matters & ~(np.abs(theirs) < _LARGEST_LOG) & (true > -np.inf)).any(axis=1)
-    excused = asked & (overflowed | study.overstrained)
     wrong = np.any(differs, axis=1) | ~asked
+    # A wrong constant may also overflow where the right one would not, and so hide the shape at that ρ.
+    too_large = np.isinf(theirs).any(axis=1) | [bool(each and each.fault.kind == "overflow") for each in faults]
+    if not wrong.all() and (np.abs(study.log_mass) > tolerance.relative).any():
+        overflowed |= too_large & ~np.isfinite(theirs).any(axis=1)
+    excused = asked & (overflowed | study.overstrained)
 
     def explain(row: int) -> Failure:
         if failure := explain_fault(row):

@@ -69,6 +69,11 @@ class Program:
             pieces = self._methods[method]
             return [piece for piece in pieces if where and _begins(piece, where)] or pieces
         statements = self.binders.get(owner or name, [])
+        if statements and _is_alias(statements[-1].node) and where:
+            methods = [piece for pieces in self._methods.values() for piece in pieces]
+            functions = [Piece(each, each.node) for each in self.statements if each.function]
+            if found := [piece for piece in (*methods, *functions) if _begins(piece, where)]:
+                return found[:1]
         if statements and statements[-1].function and where:
             statements = [each for each in statements if _begins(Piece(each, each.node), where)] or statements
         return [Piece(statement, statement.node) for statement in statements[-1:]]
@@ -151,6 +156,13 @@ def _collect(node: Node, local: frozenset[str], names: set[str], attributes: set
         children = [child for child in children[:-1] if child.kind not in ("name", "tuple")] + children[-1:]
     for child in children:
         _collect(child, local, names, attributes)
+
+
+def _is_alias(node: Node) -> bool:
+    """Whether the statement only gives other names to what exists, as `negbin_k = Model.k` does."""
+    return node.kind == "assign" and all(
+        each.kind in ("name", "attribute", "tuple") for each in node.children[-1].walk()
+    )
 
 
 def _begins(piece: Piece, where: Location) -> bool:

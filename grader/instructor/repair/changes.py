@@ -125,6 +125,15 @@ class Editor:
             return Code(f"{left.within(ATOM)}{joint}{right.within(ATOM)}", POWER)
         return Code(f"{left.within(binding)} {operator} {right.within(binding + (operator not in '+*'))}", binding)
 
+    def shifted(self, node: Node, step: int) -> Code:
+        """The expression plus a whole number, which joins any number that it ends with."""
+        code, total = self.code(node), float(step)
+        if node.value is not None:
+            return Code(f"{node.value + step:g}", ATOM if node.value + step >= 0 else 0)
+        if node.kind == "binary" and node.text in ("+", "-") and (last := node.children[1].value) is not None:
+            code, total = self.code(node.children[0]), step + (last if node.text == "+" else -last)
+        return self.binary(code, "+" if total > 0 else "-", Code(f"{abs(total):g}")) if total else code
+
     def span(self, node: Node, new: Code) -> Span:
         """Puts the new code in the node's place, brackets and all."""
         parent, start, end = node.parent, node.start, node.end
@@ -198,3 +207,32 @@ def with_edits(sources: Sequence[Source], edits: Iterable[Edit]) -> list[Source]
         cells = tuple(first + growth if first > edit.line else first for first in source.cells)
         changed[edit.file] = replace(source, text="\n".join(lines), cells=cells)
     return list(changed.values())
+
+
+@dataclass(frozen=True)
+class Slip:
+    key: object  # Slips with the same key are also tried all together, since a student tends to repeat one.
+    spans: tuple[Span, ...]
+    cause: Cause | None = None
+    imports: tuple[str, ...] = ()
+
+
+def changes_of(editor: Editor, found: list[Slip]) -> list[Change]:
+    groups: dict[object, list[Slip]] = {}
+    for slip in found:
+        group = groups.setdefault(slip.key, [])
+        if not _overlaps(slip, group):
+            group.append(slip)
+    # A factorial needs a whole number, so the two slips come together.
+    if factorials := groups.get("factorial"):
+        apart = [slip for slip in groups.get("whole", []) if not _overlaps(slip, factorials)]
+        groups["factorial of a whole number"] = [*factorials, *apart] if apart else []
+    together = [group for key, group in groups.items() if key is not None and len(group) > 1]
+    return [
+        editor.change(*(span for slip in group for span in slip.spans), cause=group[0].cause, imports=group[0].imports)
+        for group in [*([slip] for slip in found), *together]
+    ]
+
+
+def _overlaps(slip: Slip, others: list[Slip]) -> bool:
+    return any(a.start < b.end and b.start < a.end for other in others for a in other.spans for b in slip.spans)

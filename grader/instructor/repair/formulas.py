@@ -5,7 +5,7 @@ A formula is chosen on a few rows, and is returned only if it then holds on all 
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, permutations
 from math import pi, prod
 from typing import Any, TypeAlias
@@ -66,6 +66,7 @@ def formula(target: Array, variables: Sequence[Array]) -> Formula | None:
         or _monomial(target, variables)
         or _sum_of(target, [*plain, *map(_product, richer)], variables)
         or _share(target, variables)
+        or _on_the_log_scale(target, plain, variables)
     )
 
 
@@ -100,6 +101,19 @@ def _share(target: Array, variables: Sequence[Array]) -> Formula | None:
         if np.allclose(target, variables[i] / (variables[i] + variables[j]), _EXACT, 0):
             return lambda values: values[i] / (values[i] + values[j])
     return None
+
+
+def _on_the_log_scale(target: Array, plain: Sequence[Formula], variables: Sequence[Array]) -> Formula | None:
+    """ρ may hold the logs of the usual parameters."""
+    exponentials = [partial(_exponential, j) for j in range(len(variables))]
+    if found := _sum_of(target, [plain[0], *exponentials], variables):
+        return found
+    inner = _sum_of(np.exp(target), plain, variables)
+    return (lambda values: np.log(inner(values))) if inner else None
+
+
+def _exponential(index: int, values: Sequence[Any]) -> Any:
+    return np.exp(values[index])
 
 
 def sum_in_words(target: Array, variables: Mapping[str, Array]) -> str | None:

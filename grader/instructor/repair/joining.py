@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from grader.engine.choice import Examiner
 from grader.engine.family import Marked
-from grader.instructor.repair.changes import with_edits
+from grader.instructor.repair.changes import line_edits, with_edits
 from grader.results import Edit
 from grader.source import Source
 from grader.syntax.program import line_at, program_of
@@ -28,6 +28,14 @@ def join_fixes(examiner: Examiner, sources: Sequence[Source], families: Sequence
             ):
                 fix += new
     return sorted(fix, key=lambda edit: (edit.file, edit.line, len(edit.old))) or None
+
+
+def spoils_another(examiner: Examiner, family: str, original: Sequence[Source], changed: Sequence[Source]) -> bool:
+    """Whether the changes for this family cost marks in another, which was right and shares the code."""
+    if _stays_in_family(line_edits(original, changed, "", family), original):
+        return False
+    others = [model.name for model in examiner.assignment.models if model.name != family]
+    return not _all_pass(examiner, changed, [name for name in others if _all_pass(examiner, original, [name])])
 
 
 def _same(edit: Edit, other: Edit) -> bool:

@@ -14,8 +14,9 @@ from grader.engine.closure import is_conjugate
 from grader.engine.family import Repair
 from grader.engine.symptoms import Symptom, Symptoms, blame
 from grader.engine.verdicts import FamilyCheck, check_family, confirmed
-from grader.instructor.repair import mutations, sentences, slips, whole_file
-from grader.instructor.repair.changes import Change, Editor, line_edits, original_line
+from grader.instructor.repair import library_slips, mutations, sentences, slips, whole_file
+from grader.instructor.repair.changes import Change, Editor, changes_of, line_edits, original_line
+from grader.instructor.repair.joining import spoils_another
 from grader.instructor.repair.rendering import Library
 from grader.instructor.repair.screening import Screen, Tries
 from grader.instructor.repair.synthesis import rewritings
@@ -45,7 +46,7 @@ class Step:
 
 def mend(examiner: Examiner, examination: Examination, sources: Sequence[Source]) -> Repair:
     check, tries = examination.check, Tries()
-    steps = _steps(examiner, check, sources, tries) if examiner.can_reload else []
+    steps = _shortest(examiner, check, sources, tries) if examiner.can_reload else []
     # The convention is the one that gives most once the mistakes are counted, and then the one that changes least.
     for rival in examination.rivals if examiner.can_reload and check.has_prior else ():
         if _cost(check, steps) > (0, 1, _SYNTHESIS - 1):
@@ -69,6 +70,16 @@ def mend(examiner: Examiner, examination: Examination, sources: Sequence[Source]
     return Repair(check, mistakes, fix, sentences.without_fix(check, last) | diagnoses, makes_conjugate)
 
 
+def _shortest(examiner: Examiner, check: FamilyCheck, sources: Sequence[Source], tries: Tries) -> list[Step]:
+    """A declared convention is taken for the mistake only if fewer mistakes then explain the answer."""
+    steps = _steps(examiner, check, sources, tries)
+    if any(step.part == "convention" for step in steps) and _cost(check, steps)[:2] > (0, 1):
+        as_declared = _steps(examiner, check, sources, tries, may_redeclare=False)
+        if _cost(check, as_declared)[:2] <= _cost(check, steps)[:2]:
+            return as_declared
+    return steps
+
+
 def _cost(check: FamilyCheck, steps: Sequence[Step]) -> tuple[int, int, int]:
     return len(_mendable(steps[-1].after if steps else check)), len(steps), sum(step.round for step in steps)
 
@@ -85,14 +96,18 @@ def _mendable(check: FamilyCheck) -> list[str]:
     ]
 
 
-def _steps(examiner: Examiner, check: FamilyCheck, sources: Sequence[Source], tries: Tries) -> list[Step]:
-    steps: list[Step] = []
+def _steps(
+    examiner: Examiner, check: FamilyCheck, sources: Sequence[Source], tries: Tries, may_redeclare: bool = True
+) -> list[Step]:
+    steps, original, model = list[Step](), sources, check.answer.model
     while check.lost and len(steps) < _MAX_MISTAKES:
         for change, suspect, target, round_ in islice(_proposals(check, tries), _MAX_RELOADS):
+            if change.part == "convention" and not may_redeclare:
+                continue
             changed = change.applied(sources)
             with suppress(StoppedError):
-                after = examiner.examine(check.answer.model, changed, check.convention).check
-                if _is_progress(check, after, target):
+                after = examiner.examine(model, changed, check.convention).check
+                if _is_progress(check, after, target) and not spoils_another(examiner, model.name, original, changed):
                     steps.append(
                         Step(
                             change,
@@ -230,12 +245,13 @@ def _candidates(screen: Screen, suspect: Part, round_: int) -> Iterator[Change]:
         elif is_blank:
             found = list(slips.structural(editor))
         elif round_ == 0:
-            found = [*slips.slips(editor, library), *mutations.removals(editor)]
+            found = [*slips.slips(editor, library), *library_slips.slips(editor, library), *mutations.removals(editor)]
+            found += slips.pasted_names(editor, check.answer.model.name, facts.program.binders)
         else:
             found = (
                 mutations.of_round(round_, editor, library) if sum(1 for _ in piece.node.walk()) < _MAX_NODES else []
             )
-        yield from slips.changes_of(editor, found)
+        yield from changes_of(editor, found)
 
 
 def _pieces(screen: Screen, suspect: Part) -> list[Piece]:

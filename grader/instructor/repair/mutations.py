@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from grader.instructor.repair.changes import PRODUCT, SIGN, Cause, Code, Editor, Span
+from grader.instructor.repair.changes import PRODUCT, SIGN, Cause, Code, Editor, Slip, Span
+from grader.instructor.repair.library_slips import SD_FOR_VARIANCE
 from grader.instructor.repair.rendering import Library
-from grader.instructor.repair.slips import SD_FOR_VARIANCE, Slip, shifted
 from grader.syntax.program import bound_names
 from grader.syntax.tree import Node, enclosing_function
 
@@ -79,14 +79,22 @@ def exchanges(editor: Editor) -> Iterator[Slip]:
             yield from _regrouped(editor, node)
         if role := _role(node):
             for step in (1, -1):
-                span = editor.span(node, shifted(editor, node, step))
+                span = editor.span(node, editor.shifted(node, step))
                 yield Slip(("shifted", role, step), (span,))
     for node in editor.piece.node.walk():
         items = node.arguments if node.kind == "call" else node.children if node.kind == "tuple" else []
-        for first, second in combinations([each for each in items if each.kind != "keyword"][:4], 2):
+        for first, second in combinations(
+            [each.children[0] if each.kind == "keyword" else each for each in items][:4], 2
+        ):
             one, other = editor.code(first).text, editor.code(second).text
             if one != other:
                 yield Slip(None, (Span(first.start, first.end, other), Span(second.start, second.end, one)))
+        if node.kind == "assign" and len(node.children) == 2 and editor.language.name == "python":
+            target, value = node.children
+            is_item = target.kind == "index" and not node.text
+            for operator in "+" if is_item else _OTHER_OPERATORS.get(node.text, ""):
+                old = editor.text[target.end : value.start]
+                yield Slip(None, (Span(target.end, value.start, old.replace(f"{node.text}=", f"{operator}=")),))
         if node.kind == "compare" and len(node.children) == 2:
             low, high = (editor.code(each).text for each in node.children)
             for operator in ("<", "<=", ">", ">="):
@@ -134,7 +142,7 @@ def transformations(editor: Editor, library: Library) -> Iterator[Slip]:
                 cause = _ROOT if wrapper == "sqrt" and _is_spread(node) else None
                 yield Slip((wrapper, code.text), (editor.span(node, Code(f"{name}({code.text})")),), cause, imports)
         if node.kind in ("name", "index") and not _role(node):
-            forms |= {f"{step:+}": shifted(editor, node, step) for step in (1, -1)}
+            forms |= {f"{step:+}": editor.shifted(node, step) for step in (1, -1)}
         for form, new in forms.items():
             yield Slip((form, code.text), (editor.span(node, new),))
     for function in [node for node in editor.piece.node.walk() if node.kind == "function"]:
@@ -143,7 +151,7 @@ def transformations(editor: Editor, library: Library) -> Iterator[Slip]:
             yield Slip(
                 None,
                 tuple(
-                    editor.span(node, shifted(editor, node, step))
+                    editor.span(node, editor.shifted(node, step))
                     for node in components
                     if not any(a in components for a in node.ancestors())
                 ),
@@ -234,6 +242,12 @@ def _regrouped(editor: Editor, node: Node) -> Iterator[Slip]:
             None,
             (editor.span(node, editor.binary(first, left.text, editor.binary(second, operator, editor.code(right)))),),
         )
+    if operator == "/" and left.kind == "binary" and left.text == "*":  # The ratio at the end may be upside down.
+        upper = left.children[1]
+        yield Slip(None, (editor.span(upper, editor.code(right)), editor.span(right, editor.code(upper))))
+    if left.kind == "call" and len(left.arguments) == 1 and left.start == node.start:  # A bracket closes too soon.
+        inside = editor.binary(editor.code(left.arguments[0]), operator, editor.code(right))
+        yield Slip(None, (editor.span(node, Code(f"{editor.code(left.children[0]).text}({inside.text})")),))
     if right.kind == "binary" and right.text in _ARITHMETIC:
         second, third = map(editor.code, right.children)
         yield Slip(

@@ -147,7 +147,9 @@ class Screen:
     def _dependants(self, statement: Statement) -> list[Statement]:
         """A function looks its names up when it is called, but whatever else used the statement is run again."""
         program, changed, again = self.facts.program, set(statement.binds), []
-        wanted = {piece.statement for piece in self.facts.reach(*self.check.answer.parts.values())}
+        parts = self.check.answer.parts.values()
+        wanted = {piece.statement for piece in self.facts.reach(*parts)}
+        wanted.update(alias for part in parts for alias in program.binders.get(self.check.answer.name(part), []))
         for later in program.statements[program.statements.index(statement) + 1 :]:
             is_plain = later.function is not None and len(later.function.children) == 1
             uses = set() if is_plain else program.uses(later.node)[0]

@@ -16,8 +16,8 @@ from grader.engine.symptoms import Symptoms
 from grader.engine.verdicts import FamilyCheck, check_family
 from grader.instructor.repair.changes import Cause, Change
 from grader.instructor.repair.formulas import product_in_words, sum_in_words
+from grader.instructor.repair.library_slips import RATE_FOR_SCALE, SD_FOR_VARIANCE
 from grader.instructor.repair.meaning import Meaning, varied_rows
-from grader.instructor.repair.slips import RATE_FOR_SCALE, SD_FOR_VARIANCE
 from grader.instructor.repair.terms import data_atoms, data_variables, parameter_atoms, rho_variables
 from grader.numerics.rows import Array
 from grader.questions import conjugacy
@@ -135,6 +135,8 @@ def _of_update(part: Part, before: FamilyCheck, after: FamilyCheck, cases: Cases
 
 def _of_factor(part: Part, before: FamilyCheck, after: FamilyCheck, cases: Cases) -> Cause | None:
     theirs, right = (each.answer.varied(each.convention).evaluate(part, cases).log for each in (before, after))
+    if np.isnan(theirs).all():  # It gives no value at all, so there is nothing to compare.
+        return None
     model, meaning = after.answer.model, Meaning.of(after, cases)
     if _is_constant(theirs + right) and not _is_constant(right):
         if part is K:
@@ -257,7 +259,10 @@ def _on_another_scale(check: FamilyCheck) -> Cause | None:
         return None
     u = model.theta.axes[0].measure(span.landmarks[..., 0])[0]
     logs = check.evidence.bayes.prior(u[..., None], check.samplers[False].study.cases[:8]).log
-    if not any(model.theta.axes[0].bounded) or not (span.fit(logs)[1] < 1e-6).all() or np.ptp(logs, axis=1).max() == 0:
+    weights, misfit = span.fit(logs)
+    # On that scale, ρ has to move the prior in every direction that data can.
+    is_whole = (misfit < 1e-6).all() and np.linalg.matrix_rank(weights[:, 1:] - weights[0, 1:], 1e-3) == span.size - 1
+    if not any(model.theta.axes[0].bounded) or not is_whole:
         return None
     scale = "logit" if all(model.theta.axes[0].bounded) else "log"
     return Cause(
