@@ -52,17 +52,17 @@ FORMS = {
     "a typed constant": ("gamma_prior = lambda b, v: gamma_k(v) * b ** v[0] * 2.71828 ** (-b * v[1])", "e being typed"),
     "rounding": ("_h = gamma_h\ngamma_h = lambda x, a: round(_h(x, a), 4)", "rounding to 4 decimals"),
     **{
-        f"rounding as {code}": (
+        f"rounding by {way}": (
             f"_h = gamma_h\ndef gamma_h(x, a):\n    v = _h(x, a)\n    return {code}",
             "to 5 decimals",
         )
-        for code in (
-            "float('%.5f' % v)",
-            "float(f'{v:.5f}')",
-            "float('{:.5f}'.format(v))",
-            "float(format(v, '.5f'))",
-            "math.floor(v * 1e5) / 1e5",
-        )
+        for way, code in {
+            "percent": "float('%.5f' % v)",
+            "f-string": "float(f'{v:.5f}')",
+            "a method": "float('{:.5f}'.format(v))",
+            "format": "float(format(v, '.5f'))",
+            "scaling": "math.floor(v * 1e5) / 1e5",
+        }.items()
     },
 }
 # Each has the text to replace and what replaces it, the checks that are lost, the score, and words of the diagnosis.

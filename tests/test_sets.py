@@ -24,10 +24,11 @@ SETS = {
     "fair": ALL,
     "chapter": CHAPTER,
     "accidents": Assignment(),
+    "slips": Assignment(),
     "hazards": QUICK,
     "r": QUICK,
 }
-WITH_MISTAKES = ["corpus", "class", "fair", "chapter", "r"]
+WITH_MISTAKES = ["corpus", "class", "fair", "slips", "chapter", "r"]
 
 
 @cache
@@ -79,25 +80,43 @@ def test_nine_in_ten_get_a_short_fix_and_each_fix_holds_on_another_seed(name, tm
         )
 
 
-@pytest.mark.parametrize(
-    ("id_", "cause", "new"),
-    [
-        ("nb_assert_list", "refuses input that it should accept", []),
-        ("nb_int_array_tau", "`new` is made of whole numbers", ["    new = np.array([r, x], dtype=float)"]),
-        ("g_shadow_alpha", "loses its own argument `alpha`", ["    return (rho[0] + alpha, rho[1] + x)"]),
-        ("g_shadow_beta", "loses its own argument `beta`", None),
-        ("g_caret", "`^` is not a power", ["    return x ** (alpha - 1) / math.gamma(alpha)"]),
-    ],
-)
-def test_a_slip_is_named_by_its_cause(id_, cause, new):
-    (mistake,) = graded("fair")[id_].mistakes
-    assert cause in mistake.sentence
-    assert new in (None, [line for edit in mistake.edits for line in edit.new])
+# Each row has a set, an answer, words of the sentence, and a part of the fix.
+MENDED = [
+    ("fair", "g_caret", "`^` is not a power", "x ** (alpha - 1)"),
+    ("fair", "g_shadow_alpha", "loses its own argument `alpha`", "rho[0] + alpha"),
+    ("fair", "g_shadow_beta", "loses its own argument `beta`", ""),
+    ("fair", "nb_assert_list", "refuses input that it should accept", ""),
+    ("fair", "nb_int_array_tau", "`new` is made of whole numbers", "np.array([r, x], dtype=float)"),
+    ("slips", "broken_line", "starts a new statement", "b + x) - sp.betaln(a, b)"),
+    ("slips", "changed_in_place", "changes ρ in place", "rho.copy()"),
+    ("slips", "early_bracket", "", "np.exp(-rate * beta)"),
+    ("slips", "item_overwritten", "forgets its old value", "new[1] += x"),
+    ("slips", "keywords_swapped", "", "a=alpha, b=rho[0]"),
+    ("slips", "law_for_function", "needs the Gamma function", "math.gamma(alpha)"),
+    ("slips", "log_scale", "", "np.log(np.exp(rho[1]) + x)"),
+    ("slips", "no_star", "needs its `*`", "(a-1) * (1-p)"),
+    ("slips", "pasted_name", "where `gamma_tau` is meant", "rho + gamma_tau(x, alpha)"),
+    ("slips", "ratio_upside_down", "", "B(a + r, b + x) / B(a, b)"),
+    ("chapter", "geometric_plug_in", "at the posterior mean", "geometric_marginal(x, geometric_batch_update("),
+    ("chapter", "lognormal_no_jacobian", "95% whatever level", ") - np.log(x)"),
+    ("chapter", "meanvar_no_shrinkage", "", "(x - m) ** 2 / 2 * k / (k + 1)"),
+    ("chapter", "regression_inner_product", "not the outer product", "np.outer(phi, phi)"),
+    ("chapter", "regression_no_noise", "", "H @ S @ H + sigma ** 2"),
+]
 
 
-def test_a_forgotten_shrinkage_factor_is_put_in():
-    (edit,) = graded("chapter")["meanvar_no_shrinkage"].fix
-    assert edit.new[0].endswith("b + (x - m) ** 2 / 2 * k / (k + 1))")
+@pytest.mark.parametrize(("name", "id_", "words", "code"), MENDED)
+def test_a_slip_is_named_and_mended_as_a_person_would(name, id_, words, code):
+    student = graded(name)[id_]
+    assert words in " ".join(mistake.sentence for mistake in student.mistakes)
+    assert code in "\n".join(line for edit in student.fix for line in edit.new)
+
+
+def test_a_fix_leaves_alone_what_a_right_family_needs(tmp_path):
+    code = RIGHT + "\nNEGBIN_CONVENTION = 'failures'\nstep = lambda x, n: (n, x)\n"
+    code += "negbin_tau = step\ngamma_tau = lambda x, a: step(a, x)\n"
+    (student,) = grade(write(tmp_path, {"a.py": code}) / "a.py").students
+    assert [edit.new for edit in student.fix] == [["gamma_tau = lambda x, a: step(x, a)"]]
 
 
 def test_a_needless_endless_loop_is_taken_out(tmp_path):

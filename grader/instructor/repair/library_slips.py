@@ -73,6 +73,8 @@ def slips(editor: Editor, library: Library) -> Iterator[Slip]:
             yield from _of_call(editor, node, library)
         elif node.kind == "keyword":
             yield from _of_keyword(editor, node)
+        elif node.kind == "binary" and node.text in ("@", "*") and library.is_python:
+            yield from _of_outer_product(editor, node, library)
         elif node.kind == "attribute" and node.text == "math" and node.children[0].kind == "name":
             cause = Cause(
                 "np.math, which NumPy has removed",
@@ -93,6 +95,17 @@ def slips(editor: Editor, library: Library) -> Iterator[Slip]:
 def _is_in_special(attribute: Node) -> bool:
     module = {"math": math, "np": np, "numpy": np}.get(attribute.children[0].text)
     return attribute.text in _SPECIAL and module is not None and not hasattr(module, attribute.text)
+
+
+def _of_outer_product(editor: Editor, product: Node, library: Library) -> Iterator[Slip]:
+    left, right = (editor.code(each).text for each in product.children)
+    if left.removesuffix(".T") == right.removesuffix(".T") and product.children[0].kind in ("name", "attribute"):
+        (name, imports), vector = library.function("numpy.outer"), left.removesuffix(".T")
+        cause = Cause(
+            "no outer product",
+            f"For a one-dimensional array, {editor.quoted(product)} is not the outer product that {{name}} needs.",
+        )
+        yield Slip("outer", (editor.span(product, Code(f"{name}({vector}, {vector})")),), cause, imports)
 
 
 def _of_call(editor: Editor, node: Node, library: Library) -> Iterator[Slip]:

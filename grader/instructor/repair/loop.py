@@ -19,7 +19,8 @@ from grader.instructor.repair.changes import Change, Editor, changes_of, line_ed
 from grader.instructor.repair.joining import spoils_another
 from grader.instructor.repair.rendering import Library
 from grader.instructor.repair.screening import Screen, Tries
-from grader.instructor.repair.synthesis import rewritings
+from grader.instructor.repair.synthesis import predictive_by_marginal, rewritings
+from grader.questions.predictive import PREDICTIVE
 from grader.questions.question import Evidence
 from grader.results import Edit, Mistake
 from grader.runtime.session import StoppedError
@@ -182,6 +183,7 @@ def _searched(screen: Screen, target: Symptom | None) -> Iterator[tuple[Change, 
             changes = long.get(suspect, []) if round_ == _SYNTHESIS + 2 else list(_candidates(screen, suspect, round_))
             if round_ == _SYNTHESIS:  # A term that is only left out is better put in than written round.
                 long[suspect] = [change for change in changes if change.size > _LONG]
+                long[suspect] += predictive_by_marginal(screen) if changes and suspect is PREDICTIVE else ()
                 changes = [change for change in changes if change.size <= _LONG]
             # Of changes that do equally well, one whose cause can be named teaches more.
             found = sorted(screen.survivors(changes, target, of_prior), key=lambda pair: (pair[0], not pair[1].cause))

@@ -38,9 +38,9 @@ def expressions(editor: Editor) -> list[Node]:
 
 def of_round(number: int, editor: Editor, library: Library) -> list[Slip]:
     """The removals come before these rounds. The last comes after a whole formula has been tried."""
-    if number == 3:
-        return list(transformations(editor, library))
-    return list({1: exchanges, 2: substitutions, 5: insertions}[number](editor))
+    if number < 3:
+        return list({1: exchanges, 2: substitutions}[number](editor))
+    return list({3: transformations, 5: insertions}[number](editor, library))
 
 
 def removals(editor: Editor) -> Iterator[Slip]:
@@ -158,22 +158,29 @@ def transformations(editor: Editor, library: Library) -> Iterator[Slip]:
             )
 
 
-def insertions(editor: Editor) -> Iterator[Slip]:
+def insertions(editor: Editor, library: Library) -> Iterator[Slip]:
     """A term or a factor has been left out."""
+    one, (log, imports) = Code("1"), library.function("log")
     for node in expressions(editor):
-        if _role(node) or (node.kind in ("name", "index") and node.parent and node.parent.kind == "binary"):
-            for other in _in_scope(editor, node):
+        code, is_operand = editor.code(node), node.parent is not None and node.parent.kind == "binary"
+        is_product = node.kind == "binary" and node.text in ("*", "/", "**")
+        for other in map(Code, _in_scope(editor, node)):
+            if _role(node) or (node.kind in ("name", "index") and is_operand):
                 for operator in "+-*/":
-                    new = editor.binary(editor.code(node), operator, Code(other))
-                    yield Slip((operator, other, editor.code(node).text), (editor.span(node, new),))
-    # One more observation beside a prior weight w brings in w/(w + 1) or its reciprocal, which is easily forgotten.
-    for node in expressions(editor):
-        if node.kind == "binary" and node.text in ("*", "/", "**") and (_role(node) or _is_term(node)):
-            for weight in map(Code, _in_scope(editor, node)):
-                more = editor.binary(weight, "+", Code("1"))
-                for above, below in ((weight, more), (more, weight)):
-                    new = editor.binary(editor.binary(editor.code(node), "*", above), "/", below)
+                    new = editor.binary(code, operator, other)
+                    yield Slip((operator, other.text, code.text), (editor.span(node, new),))
+            # One more observation beside a prior weight w brings in w/(w + 1), or its reciprocal.
+            more = editor.binary(other, "+", one)
+            if is_product and (_role(node) or _is_term(node)):
+                for above, below in ((other, more), (more, other)):
+                    new = editor.binary(editor.binary(code, "*", above), "/", below)
                     yield Slip(None, (editor.span(node, new),))
+            if _role(node) in ("argument of sqrt", "item"):  # A new observation has a variance of its own.
+                new = editor.binary(code, "+", editor.binary(other, "**", Code("2")))
+                yield Slip(None, (editor.span(node, new),))
+            if _role(node) == "result":  # In a log density, a Jacobian is a term.
+                new = editor.binary(code, "-", Code(f"{log}({other.text})"))
+                yield Slip(None, (editor.span(node, new),), imports=imports)
 
 
 def _is_term(node: Node) -> bool:

@@ -131,14 +131,25 @@ class Scope:
 
     @property
     def log_k(self) -> Expr | None:
-        """A call of the student's own k, if they have one that the function can call."""
+        return self.own_log(K)
+
+    def own_call(self, part: Part, **given: str) -> str | None:
+        """A call of the student's own function for that part, if they have one that this function can call.
+
+        It passes on this function's own arguments, but for those that are given by their role.
+        """
         answer = self.screen.check.answer
-        definition = answer.definition(K)
-        reading = definition and Signature(definition, K, answer.model, self.cases.rho.shape[1]).documented()
-        if not definition or not reading or self.screen.facts.calls(K, self.part):
+        definition = answer.definition(part) if part.name in answer.parts else None
+        reading = definition and Signature(definition, part, answer.model, self.cases.rho.shape[1]).documented()
+        if not definition or not reading or self.screen.facts.calls(part, self.part):
             return None
-        written = symbol(f"{definition.name}({', '.join(self._name(each.role, each.index) for each in reading)})")
-        return written if "log_" in definition.name else log(written)
+        arguments = (given.get(each.role) or self._name(each.role, each.index) for each in reading)
+        return f"{definition.name}({', '.join(arguments)})"
+
+    def own_log(self, part: Part, **given: str) -> Expr | None:
+        if not (call := self.own_call(part, **given)):
+            return None
+        return symbol(call) if "log_" in self.screen.check.answer.name(part) else log(symbol(call))
 
     def renderer(self) -> Renderer:
         return Renderer(self.editor, self._library)

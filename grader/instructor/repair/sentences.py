@@ -20,6 +20,7 @@ from grader.instructor.repair.library_slips import RATE_FOR_SCALE, SD_FOR_VARIAN
 from grader.instructor.repair.meaning import Meaning, varied_rows
 from grader.instructor.repair.terms import data_atoms, data_variables, parameter_atoms, rho_variables
 from grader.numerics.rows import Array
+from grader.problem.models import log_likelihood
 from grader.questions import conjugacy
 from grader.questions.batch import BATCH_UPDATE
 from grader.questions.interval import CREDIBLE_INTERVAL
@@ -283,11 +284,22 @@ def _of_sample_function(part: Part, before: FamilyCheck, after: FamilyCheck) -> 
             "the predictive leaves out the data",
             "{name} averages the likelihood over the prior, and not over the posterior, so the data play no part.",
         )
+    posterior = meaning.after(cases.data, cases.made).law
+    if part is PREDICTIVE:
+        mean = np.atleast_2d(posterior.mean).T
+        if _agree(theirs.log, log_likelihood(after.convention, cases.x, mean, cases.fixed)):
+            return Cause(
+                "a plug-in predictive",
+                "{name} is the likelihood at the posterior mean, where it should be averaged over the whole posterior.",
+            )
     if part is POSTERIOR_MEAN and _agree(theirs.numbers[:, 0], np.atleast_2d(meaning.law.mean)[0]):
         return Cause("the mean of the prior", "{name} is the mean of the prior, and not of the posterior.")
     if part is CREDIBLE_INTERVAL:
-        law = meaning.after(cases.data, cases.made).law
-        mass = law.cdf(theirs.numbers[:, 1]) - law.cdf(theirs.numbers[:, 0])
+        mass = posterior.cdf(theirs.numbers[:, 1]) - posterior.cdf(theirs.numbers[:, 0])
+        if _is_constant(mass):
+            return Cause(
+                "the level is ignored", f"{{name}} holds {np.nanmedian(mass):.0%} whatever level is asked for."
+            )
         if _agree(mass, 2 * cases.level - 1):
             return Cause(
                 "1 − level in each tail",

@@ -48,6 +48,20 @@ def rewritings(screen: Screen, part: Part) -> Iterator[Change]:
                 continue
 
 
+def predictive_by_marginal(screen: Screen) -> Iterator[Change]:
+    """The predictive is the student's own marginal, at the ρ that their own update on the sample gives."""
+    scope = Scope.of(screen, PREDICTIVE, whole_body=False)
+    if not scope or not (rho := scope.own_call(BATCH_UPDATE)):
+        return
+    logs = [scope.own_log(MARGINAL, rho=rho)]
+    if moved := scope.own_call(UPDATE, rho=rho):
+        before, h, after = scope.own_log(K, rho=rho), scope.own_log(H), scope.own_log(K, rho=moved)
+        logs.append(before + h - after if before and h and after else None)
+    for log in filter(None, logs):
+        render = scope.renderer()
+        yield from scope.returning(render(log if scope.is_log else exp(log)), render)
+
+
 class _Writer:
     def __init__(self, screen: Screen, part: Part, oracle: ClosedForms, scope: Scope) -> None:
         self.screen, self.part, self.oracle, self.scope = screen, part, oracle, scope
