@@ -49,6 +49,10 @@ FORMS = {
     ),
     "a dict": ("gamma_update = lambda rho, x, alpha: {'a': rho[0] + alpha, 'b': rho[1] + x}", "a record"),
     "a declaration in lower case": ("del GAMMA_DOMAIN\ngamma_domain = [(-1, math.inf), (0, math.inf)]", ""),
+    "a domain that is no box": (
+        RIGHT_TOO["a mean and a variance"] + "\nNEGBIN_DOMAIN = [(0, 1), (0, 0.25)]",
+        "No intervals can say",
+    ),
     "a typed constant": ("gamma_prior = lambda b, v: gamma_k(v) * b ** v[0] * 2.71828 ** (-b * v[1])", "e being typed"),
     "rounding": ("_h = gamma_h\ngamma_h = lambda x, a: round(_h(x, a), 4)", "rounding to 4 decimals"),
     **{
@@ -82,6 +86,13 @@ WRONG = {
         GAMMA[2:],
         17,
         "",
+    ),
+    "counting from 1": (
+        "return rho[1] ** (rho[0] + 1) / math.gamma(rho[0] + 1)",
+        "return rho[2] ** (rho[1] + 1) / math.gamma(rho[1] + 1)",
+        GAMMA,
+        13,
+        "counts the components from the wrong start",
     ),
     "a caret": ("x ** (alpha - 1)", "x ^ (alpha - 1)", GAMMA[2:], 17, "`^` is not a power"),
     "a factorial": ("/ math.gamma(alpha)", "/ math.factorial(int(alpha - 1))", GAMMA[2:], 17, "only at whole numbers"),
@@ -338,3 +349,8 @@ def poisson_credible_interval(rho, data, level):
     points = {"normalization": 1, "conjugacy": 0, "marginal": 0, "interval": 2}
     (student,) = grade(write(tmp_path, {"a.py": code}), None, Assignment(families=("poisson",), points=points)).students
     assert "/ 2" in student.fix[0].new[0]
+
+
+def test_an_answer_to_another_homework_is_told_so():
+    problem = checked(RIGHT, Assignment.load(families=["pareto"])).problem
+    assert "asks about pareto. Is this file, or this checker, for another homework?" in problem

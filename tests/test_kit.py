@@ -111,10 +111,11 @@ def test_the_self_test_from_the_r_console(kit, tmp_path):
     need(HAS_R, "R")
     wheel = next(kit.glob("*.whl")).name
     # An environment that already has the kit stands in for the one that the first call would make.
-    stand_in = f'#!/bin/sh\nPYTHONPATH="{kit}" exec "{sys.executable}" "$@"'
+    stand_in = '#!/bin/sh\ncase "$LD_LIBRARY_PATH" in */usr/lib/*) exit 1;; esac\n'
+    stand_in += f'PYTHONPATH="{kit}" exec "{sys.executable}" "$@"'
     write(tmp_path, {"my answers.R": RIGHT_IN_R, ".venv/bin/python": stand_in, f".venv/{wheel}.installed": ""})
     (tmp_path / ".venv" / "bin" / "python").chmod(0o755)
-    console = f'source("{kit}/check.R"); stopifnot(check_answers("my answers.R", families = "gamma"))'
+    console = f'source("{kit}/check.R"); stopifnot(check_answers("my answers.R", families = "gamma", seed = 1e5))'
     done = subprocess.run(["Rscript", "-e", console], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "my answers: 10 / 10" in done.stdout
 

@@ -20,6 +20,7 @@ class Layout:
     domain: Domain
     declared: bool = False
     zoom: float = 1.0
+    loose: bool = False  # It is declared, but no intervals could hold just the ρ at which the prior is a density.
 
     @classmethod
     def positive(cls, length: int) -> "Layout":

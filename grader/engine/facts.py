@@ -96,6 +96,14 @@ class Facts:
         kept = [value for value in dict.fromkeys(numbers) if value == 0 or _GUARDS[0] <= abs(value) <= _GUARDS[1]]
         return sorted(kept, key=lambda value: value in (0, 1))[:_MAX_NUMBERS]
 
+    def counts_from_one(self, part: Part, length: int) -> bool:
+        """Whether a Python function that the part uses picks items 1 to `length` of a vector, and never item 0."""
+        for piece in self.reach(part) if self.language.first_index == 0 else ():
+            picked = [node.children[-1].value for node in piece.node.walk() if node.kind == "index"]
+            if length in picked and 0 not in picked:
+                return True
+        return False
+
     def integrates(self, part: Part) -> bool:
         """Whether the part integrates numerically: by a library's rule, or by a sum over a fine grid."""
         if not _mentions(_MAY_INTEGRATE, self._text):

@@ -160,7 +160,7 @@ def _hint(check: FamilyCheck, name: str, blamed: str, was_skipped: bool) -> str:
         return "Mend that statement first."
     if failure.kind == "unanswered":
         if failure.part.name in answer.blank:
-            return "End the function by returning its result."
+            return "End the function by returning its result, and delete the starter's line that gives up."
         if name == "marginal" and failure.part is not PRIOR and not answer.model.support_moves:
             return f"This check needs k, h and tau, or else {family}_marginal."
         return "Every check needs the prior." if failure.part is PRIOR else "Write this function next."

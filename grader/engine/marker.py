@@ -20,12 +20,13 @@ from grader.intake.documents import running_cells
 from grader.intake.reading import Files, read
 from grader.intake.submission import Submission
 from grader.languages import LANGUAGES
+from grader.problem.likelihoods import BUILT_IN
 from grader.problem.models import Convention
 from grader.problem.own_files import raise_if_theirs
 from grader.results import Check, Student, unmarked
 from grader.runtime.launch import Launcher
 from grader.runtime.python.batch import describe
-from grader.runtime.session import InProcess, Isolated, Session, StoppedError
+from grader.runtime.session import InProcess, Isolated, Session, StoppedError, Version
 from grader.text import listing
 
 _USUAL_CASES = 100
@@ -115,7 +116,7 @@ class Marker:
                 place = version.sources[unreadable[0].source].place(unreadable[0].line)
                 problems.append(f"No answer can be run, because at {place} {unreadable[0].text}.")
             elif not problems:
-                problems.append(f"Nothing is answered yet. Start with {self.models[0].name}_prior, and check again.")
+                problems.append(self._unanswered(version))
         if score == self.maximum:
             notes, problems = notes + problems, []
         join_fixes = hook("join_fixes")
@@ -131,6 +132,17 @@ class Marker:
             fix=join_fixes(examiner, files.sources, families) if join_fixes else None,
         )
         return _with_doubts(student, [*([student.problem] if student.problem else []), *doubts])
+
+    def _unanswered(self, version: Version) -> str:
+        """A starter has worked examples of other families too, but it mentions those that are asked."""
+        others = [name for name in version.contents.names if name.removesuffix("_prior") in BUILT_IN]
+        is_mentioned = any(f"{name}_prior" in source.text for name in self.pools for source in version.sources)
+        if others and not is_mentioned:
+            return (
+                f"There is {others[0]}, but “{self.assignment.title}” asks about {listing(self.pools)}. "
+                "Is this file, or this checker, for another homework?"
+            )
+        return f"Nothing is answered yet. Start with {self.models[0].name}_prior, and check again."
 
 
 def _with_doubts(student: Student, doubts: Sequence[str]) -> Student:

@@ -54,6 +54,11 @@ def on_forms(check: FamilyCheck) -> Iterator[str]:
     ]
     if grouped:
         yield f"{listing(grouped)} {'was' if len(grouped) == 1 else 'were'} read as the answer for {model.name}."
+    if check.evidence and check.evidence.layout.loose:
+        yield (
+            f"No intervals can say at which ρ {answer.name(PRIOR)} is a density, "
+            f"so the ρ in {model.name.upper()}_DOMAIN at which it is none were skipped."
+        )
     for name, function in answer.functions.items():
         part = answer.parts[name]
         usual = [*map(Argument, part.arguments), *(Argument("fixed", j) for j in range(len(model.known)))]

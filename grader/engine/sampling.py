@@ -8,12 +8,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from grader.answer.parts import TAU, UPDATE
+from grader.answer.parts import PRIOR, TAU, UPDATE
 from grader.bayes.rule import Bayes
 from grader.bayes.study import Study
 from grader.cases.layout import Domain, Layout
 from grader.cases.pool import Pool, ordinary, placed
 from grader.cases.table import Cases
+from grader.engine.facts import Facts
 from grader.numerics.rows import Array, joined
 
 # No check can pass if the prior is a density at too few ρ, is the same at all, or is always out of range.
@@ -21,6 +22,7 @@ Obstacle: TypeAlias = Literal["few", "constant", "range"]
 
 _AMPLE, _ENOUGH = 0.4, 0.15  # These are shares of the ρ tried at which the prior is a usable density.
 _MIN_VARIATION = 0.01
+_AMID = 0.05  # A smaller share of ρ that give no density amid the others is a fault at particular values.
 _MAX_TRIED = 25  # This multiplies the number of cases wanted.
 _GLANCE, _PILOT = 6, 40
 _FEWEST = 24  # So many cases will do for a prior that has to be integrated over two axes.
@@ -64,13 +66,15 @@ class Sampler:
         return self.bayes.study(self.pool.cases(start, self._tried, self.layout, self.bayes.convention, self.samples))
 
 
-def gather(bayes: Bayes, pool: Pool, domain: Domain | None, wanted: int) -> tuple[Sampler, Obstacle | None]:
+def gather(
+    bayes: Bayes, pool: Pool, domain: Domain | None, wanted: int, facts: Facts
+) -> tuple[Sampler, Obstacle | None]:
     layout = Layout(domain, declared=True) if domain else Layout.positive(_length(bayes, pool))
     sampler = first = Sampler(bayes, pool, layout, wanted)
     fractional = first.study[(first.study.cases.rho % 1 != 0).all(axis=1)]
     if _shares(fractional, 1)[0] < _AMPLE:
         # From here on the choice rests on cases that are the same on every seed, so that the mark is too.
-        chosen = _best_layout(bayes, layout)
+        chosen = _best_layout(bayes, layout, facts)
         if not chosen:
             return first, "range" if first.study.beyond.sum() > max(
                 first.study.outside.sum(), first.study.usable.sum()
@@ -79,7 +83,10 @@ def gather(bayes: Bayes, pool: Pool, domain: Domain | None, wanted: int) -> tupl
             sampler = Sampler(bayes, pool, chosen, wanted)
     sampler.fill()
     if domain:  # A declared domain is a claim about all of it, so what was found at first still counts.
-        sampler.study = _excused(bayes, sampler.study if sampler is first else sampler.study + first.study)
+        study = sampler.study if sampler is first else sampler.study + first.study
+        if _is_no_box(study):
+            sampler.layout = replace(sampler.layout, loose=True)
+        sampler.study = study if sampler.layout.loose else _excused(bayes, study)
     usable = sampler.study[sampler.study.usable]
     if not len(usable):
         return sampler, "range"
@@ -102,7 +109,7 @@ def _length(bayes: Bayes, pool: Pool) -> int:
     return usual if length != usual and answer.length_of(UPDATE, cases) == usual else length
 
 
-def _best_layout(bayes: Bayes, first: Layout) -> Layout | None:
+def _best_layout(bayes: Bayes, first: Layout, facts: Facts) -> Layout | None:
     def shares(layouts: list[Layout], count: int, how: Bayes) -> Array:
         cases = ordinary(bayes.model, count, len(layouts[0]), wide=True)
         study = how.study(joined([placed(cases, each, bayes.model, bayes.convention) for each in layouts]))
@@ -114,6 +121,8 @@ def _best_layout(bayes: Bayes, first: Layout) -> Layout | None:
     # A prior with no fit is dear to integrate, so many layouts are first looked at by the fit alone.
     for how in (replace(bayes, method="fit"), bayes):
         for layouts in _other_layouts(first, bayes.model.rho_length, every=how is not bayes):
+            if len(layouts[0]) == len(first) + 1 and facts.counts_from_one(PRIOR, len(first)):
+                continue  # The prior asks for one component too many, and that is its own mistake.
             promising = [each for each, share in zip(layouts, shares(layouts, _GLANCE, how), strict=True) if share][:8]
             found = shares(promising, _PILOT, how) if promising else np.zeros(1)
             if found.max() >= max(_ENOUGH, 1.5 * own):
@@ -148,6 +157,18 @@ def _varies(study: Study) -> bool:
     first = np.searchsorted(key[order], key[order])
     shapes = np.column_stack([study.at_landmarks - study.log_mass[:, None], study.centre / 10])[order]
     return bool((first == np.arange(len(key))).all() or (np.abs(shapes - shapes[first]) > _MIN_VARIATION).any())
+
+
+def _is_no_box(study: Study) -> bool:
+    """Whether the ρ that give no density lie amid those that do, as with a covariance that must be positive definite.
+
+    No intervals could then say where the prior is a density, so the declared ones are not held to that.
+    """
+    usable, outside = study.cases.rho[study.usable], study.cases.rho[study.outside]
+    if not len(usable):
+        return False
+    amid = ((usable.min(axis=0) < outside) & (outside < usable.max(axis=0))).all(axis=1)
+    return bool(amid.sum() > _AMID * len(study))
 
 
 def _excused(bayes: Bayes, study: Study) -> Study:

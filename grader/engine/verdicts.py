@@ -118,7 +118,7 @@ def check_family(task: Task, convention: Convention, careful: bool = False) -> F
     """The failures are not yet confirmed, and so have no message."""
     bayes, wanted = task.bayes(convention, careful), task.assignment.cases
     try:
-        sampler, obstacle = gather(bayes, task.pool, task.domain, wanted)
+        sampler, obstacle = gather(bayes, task.pool, task.domain, wanted, task.facts)
     except (UnansweredError, HaltedError) as error:
         return FamilyCheck(task, convention, dict.fromkeys(task.worth, _stopped(task.answer, error)))
     evidence, samplers = Evidence(bayes, sampler.layout, task.assignment.intervals), {False: sampler}
@@ -155,7 +155,8 @@ def confirmed(check: FamilyCheck) -> tuple[FamilyCheck, bool]:
 
 def _judged(claim: Claim, evidence: Evidence, study: Study) -> Study:
     """The cases that a claim is put to. A declared domain claims that the prior is a density on all of it."""
-    chosen = study.usable | study.outside if claim is normalization.claim and evidence.layout.declared else study.usable
+    is_claimed = claim is normalization.claim and evidence.layout.declared and not evidence.layout.loose
+    chosen = study.usable | study.outside if is_claimed else study.usable
     return study if chosen.all() else study[chosen]
 
 

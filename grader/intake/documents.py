@@ -85,8 +85,15 @@ def _markdown(name: str, text: str, expected: LanguageName) -> Document:
 
     lines = text.split("\n")
     chunks: list[tuple[str, dict[int, str]]] = []
+    notes = []
     for token in MarkdownIt("zero").enable(["fence", "list", "blockquote"]).parse(text):
-        if token.type == "fence" and token.map and not _NOT_EVALUATED.search(f"{token.info}\n{token.content}"):
+        if token.type != "fence" or not token.map:
+            continue
+        if _NOT_EVALUATED.search(f"{token.info}\n{token.content}"):
+            notes.append(
+                f"The chunk at {name}, line {token.map[0] + 1} is marked as not to be run, so it does not count."
+            )
+        else:
             label = "".join(re.findall(r"\w+", token.info.lower().replace("code-cell", ""))[:1])
             # In R Markdown and Quarto, a block without braces is only shown.
             if token.info.startswith("{") or not name.lower().endswith(_MARKDOWN[1:]) or "```{" not in text:
@@ -96,9 +103,8 @@ def _markdown(name: str, text: str, expected: LanguageName) -> Document:
     kept = {number: line for label, chunk in chunks if label in labels for number, line in chunk.items()}
     code = "\n".join(kept.get(number, "") for number in range(len(lines)))
     prose = "\n".join(line for number, line in enumerate(lines) if number not in kept)
-    return Document(
-        [Source(name, code, language=language)], prose, [f"The {LANGUAGES[language].title} chunks of {name} were read."]
-    )
+    notes = [f"The {LANGUAGES[language].title} chunks of {name} were read.", *notes[:3]]
+    return Document([Source(name, code, language=language)], prose, notes)
 
 
 def running_cells(namespace: Mapping[str, Any]) -> dict[str, Source]:

@@ -12,7 +12,7 @@ BATCH_UPDATE = Part(
     ("rho", "data"),
     "rho",
     "ρ after all the observations in data.",
-    "Apply a right update to each of these observations in turn, and compare what you get.",
+    "Your update on a sample should come to the same as a right update on each observation in turn.",
 )
 
 

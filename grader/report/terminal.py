@@ -61,7 +61,8 @@ def cause_lines(cause: Cause, student: Student) -> Iterator[Text]:
     for sentence in filter(None, [fault, example and example.comparison, cause.hint, cause.credit]):
         yield plain(f"  {sentence}")
     for frame in check.traceback:
-        yield plain(f"    {student.place(frame)}, in {frame.name}: {student.line(frame)}", "dim")
+        inside = f", in {frame.name}" if frame.name else ""
+        yield plain(f"    {student.place(frame)}{inside}: {student.line(frame)}", "dim")
     if example and (replay := example.replay):
         yield Text("  To see it, run this after your own code:", "dim")
         yield from (plain(f"    {line}".rstrip(), "cyan") for line in replay.split("\n"))

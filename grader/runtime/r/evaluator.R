@@ -181,7 +181,8 @@ local(envir = new.env(parent = baseenv()), {
     value <- unlist(value)
     if (!is.numeric(value) && !is.logical(value)) failure(paste("returned a", class(value)[1], "in place of", wanted))
     if (length(value) != max(width, 1) && (!is.null(width) || !length(value) %in% 1:32)) {
-      failure(sprintf("returned %d numbers in place of %s", length(value), if (is.null(width)) "at most 32" else max(width, 1)), if (length(value) > 1e4) "greedy" else "form")
+      count <- if (length(value) == 1) "1 number" else if (length(value)) paste(length(value), "numbers") else "an empty vector, as rho[0] is,"
+      failure(paste("returned", count, "in place of", if (is.null(width)) "at most 32" else max(width, 1)), if (length(value) > 1e4) "greedy" else "form")
     }
     as.double(value)
   }
