@@ -53,6 +53,11 @@ FORMS = {
         RIGHT_TOO["a mean and a variance"] + "\nNEGBIN_DOMAIN = [(0, 1), (0, 0.25)]",
         "No intervals can say",
     ),
+    "a dict in another order": (
+        "_p = gamma_prior\ndef gamma_prior(beta, a, b): return _p(beta, (a, b))\n"
+        "gamma_update = lambda rho, x, alpha: {'b': rho[1] + x, 'a': rho[0] + alpha}",
+        "a record",
+    ),
     "a typed constant": ("gamma_prior = lambda b, v: gamma_k(v) * b ** v[0] * 2.71828 ** (-b * v[1])", "e being typed"),
     "rounding": ("_h = gamma_h\ngamma_h = lambda x, a: round(_h(x, a), 4)", "rounding to 4 decimals"),
     **{

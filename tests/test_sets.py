@@ -24,7 +24,7 @@ SETS = {
     "fair": ALL,
     "chapter": CHAPTER,
     "accidents": Assignment(),
-    "slips": Assignment(),
+    "slips": ALL,
     "hazards": QUICK,
     "r": QUICK,
 }
@@ -90,6 +90,8 @@ MENDED = [
     ("slips", "broken_line", "starts a new statement", "b + x) - sp.betaln(a, b)"),
     ("slips", "changed_in_place", "changes ρ in place", "rho.copy()"),
     ("slips", "early_bracket", "", "np.exp(-rate * beta)"),
+    ("slips", "factorial_as_gamma", "does not give the function", "import gamma as G"),
+    ("slips", "rough_constant", "2.51 is too far from √(2π)", "math.sqrt(2 * math.pi)"),
     ("slips", "item_overwritten", "forgets its old value", "new[1] += x"),
     ("slips", "keywords_swapped", "", "a=alpha, b=rho[0]"),
     ("slips", "law_for_function", "needs the Gamma function", "math.gamma(alpha)"),

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 from msgspec import Struct
 
-from grader.answer.parts import UPDATE, Part
+from grader.answer.parts import PRIOR, UPDATE, Part
 from grader.answer.readings import Argument, Reading, Signature, written
 from grader.cases.table import Cases
 from grader.numerics.rows import Array, Rows
@@ -82,7 +82,6 @@ class Answer:
         self.patches: Sequence[Patch] = ()  # A case whose variant is n is run under the nth of these.
         self.functions: dict[str, Function] = {}  # These are the parts that have been called.
         self.blank: dict[str, wire.Definition] = {}  # These have a body, but return nothing.
-        self.ambiguous: set[str] = set()  # The names of these parts' parameters disagree with their positions.
         self.halts: dict[str, HaltedError] = {}
         self._settled: dict[tuple[str, int], tuple[wire.Definition, Reading]] = {}
         self._candidates = {
@@ -115,6 +114,14 @@ class Answer:
         other = Answer(self.session, self.version, self.model, list(self.parts.values()))
         other.together, other.by_names = self.together, by_names
         return other
+
+    def ambiguous(self) -> frozenset[str]:
+        """The parts whose parameters' names disagree with their positions."""
+        return frozenset(
+            name
+            for name, part in self.parts.items()
+            if (found := self.definition(part)) and Signature(found, part, self.model, 0).is_ambiguous
+        )
 
     def defines(self, part: Part) -> bool:
         """Whether there is a function for the part that has not yet proved to return nothing."""
@@ -183,7 +190,8 @@ class Answer:
                 if len(reply.rows) < len(cases) or not np.isnan(numbers).all():
                     self._settled[key] = candidates[0], reading
                     return reply, numbers
-                first = first or (reply, numbers, kinds, self.functions[part.name])
+                if not first or kinds == {"blank"}:  # A function that runs to its end has been read rightly.
+                    first = reply, numbers, kinds, self.functions[part.name]
                 if not first[2] <= {"form", "overflow"}:
                     break
             if not first:
@@ -200,10 +208,7 @@ class Answer:
     def _readings(self, definition: wire.Definition, part: Part, length: int) -> Iterator[Reading]:
         signature = Signature(definition, part, self.model, length)
         named, documented = signature.by_names(), signature.documented()
-        is_complete = {argument.role for argument in named or () if argument.passed} >= set(part.arguments)
-        if is_complete and documented and named != documented:
-            self.ambiguous.add(part.name)
-        ordered = [named, documented] if is_complete and part.name in self.by_names else [documented, named]
+        ordered = [named, documented] if part.name in self.by_names else [documented, named]
         yield from dict.fromkeys(reading for reading in ordered if reading is not None)
         # The update shows best in which order the components of ρ come.
         leader = self.definition(UPDATE) or definition
@@ -238,6 +243,8 @@ class Answer:
             call.together = self.together
         if any(column.role == "sample" for column in call.columns):
             call.sizes = cases.size.tolist() if "data" in part.arguments else [1] * len(cases)
+        if part.returns == "rho":
+            call.fields = self._spread_names(reading, definition)
         if self.patches:
             call.patches = [
                 (len(list(rows)), self.patches[variant]) for variant, rows in groupby(cases.variant.tolist())
@@ -261,6 +268,15 @@ class Answer:
                 definition.name, definition.where, is_log, reading, tuple(sorted(adapted))
             )
         return reply, numbers
+
+    def _spread_names(self, reading: Reading, definition: wire.Definition) -> tuple[str, ...]:
+        """What the prior calls the components of ρ, if it has a parameter for each, or else what this function does."""
+        prior, found = self.functions.get(PRIOR.name), self.definition(PRIOR)
+        for arguments, function in ((prior.reading if prior else (), found), (reading, definition)):
+            pairs = zip(arguments, function.parameters if function else (), strict=False)
+            if names := tuple(slot.name for each, slot in pairs if each.role == "rho" and each.index is not None):
+                return names
+        return ()
 
     def _column(self, part: Part, argument: Argument, cases: Cases, theta: Array | None) -> tuple[wire.Column, Array]:
         model, role, whole = self.model, argument.role, False

@@ -43,7 +43,7 @@ class Signature:
     def documented(self) -> Reading | None:
         """By position. The fixed values are passed where there are places for them."""
         positional = [parameter for parameter in self.definition.parameters if not parameter.keyword_only]
-        if self.definition.variadic and len(positional) <= len(self.wanted):
+        if self.definition.wrapper or (self.definition.variadic and len(positional) <= len(self.wanted)):
             return (*self.wanted, *self.fixed)
         reading = list(self.wanted)
         for argument, parameter in zip(self.fixed, positional[len(self.wanted) :], strict=False):
@@ -63,6 +63,24 @@ class Signature:
         if self.definition.variadic or 0 < len(unnamed) < sum(argument.role != "fixed" for argument in left):
             return None
         return self._reading(given | dict(zip(unnamed, left, strict=False)))
+
+    @property
+    def is_ambiguous(self) -> bool:
+        named, documented = self.by_names(), self.documented()
+        is_complete = {argument.role for argument in named or () if argument.passed} >= set(self.part.arguments)
+        return bool(is_complete and documented and named != documented)
+
+    def starred(self) -> Reading | None:
+        """`*rho` takes the components of ρ, after the parameters before it."""
+        positional = [slot for slot in self.slots if not slot.keyword_only]
+        others = [argument for argument in (*self.wanted, *self.fixed) if argument.role != "rho"]
+        given = self._recognised(others)
+        left = [argument for argument in others if argument not in given.values()]
+        reading = self._reading(given | dict(zip([s for s in positional if s not in given], left, strict=False)))
+        if reading is None or "rho" not in self.part.arguments:
+            return None
+        components = (Argument("rho", j) for j in range(self.length))
+        return (*reading[: len(positional)], *components, *reading[len(positional) :])
 
     def spread(self, with_subject: bool) -> Reading | None:
         """ρ has a parameter for each of its components."""
@@ -86,8 +104,10 @@ class Signature:
     def others(self, code: str) -> Iterator[Reading]:
         """The readings to fall back on if the function cannot even be called in the first ones."""
         usual = [reading for reading in (self.by_names(), self.documented()) if reading is not None]
-        if self.definition.variadic:
+        if self.definition.variadic or self.definition.wrapper:
             yield tuple(self.wanted)
+        if self.definition.variadic and (starred := self.starred()):
+            yield starred
         shapes = [
             self.spread(with_subject=True),
             self.spread(with_subject=False) if self.part.returns == "density" else None,

@@ -41,6 +41,7 @@ class Bayes:
     # "fit" gives up on a prior that has no fit, and "thorough" does not look for one.
     method: Literal["usual", "fit", "thorough"] = "usual"
     edges: Sequence[float] = ()  # The prior's own code compares with these numbers, so θ is tried beside them.
+    trusting: bool = False  # If so, a case is judged even where a plain formula could overflow.
 
     @property
     def model(self) -> Model:
@@ -179,6 +180,8 @@ class Bayes:
         # A long sample is judged however sharp its posterior is, since only some functions of it can overflow.
         part.risk[:] = np.fmax(risks[0], 0 if cases.are_samples else part.posterior_risk)
         part.risk[:] = np.where(part.risk > 1, part.risk, part.risk + reached)
+        if self.trusting:
+            part.risk[:], part.posterior_risk[:] = risks[0] + reached, 0
         part.log_mass[:], part.centre[:] = prior.log, prior.centre
         part.log_predictive[:] = onward.log - (posterior.log if cases.are_samples else prior.log)
         part.error[:] = prior.error + posterior.error + onward.error

@@ -41,6 +41,17 @@ def slivers(typical: Cases, numbers: Sequence[float], model: Model, convention: 
     return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
 
 
+def far_slivers(case: Cases, numbers: Sequence[float], model: Model, convention: Convention) -> Iterator[Cases]:
+    """For each number beyond the range of x, the one case with x on it and on either side."""
+    for j, quantity in enumerate(model.observed):
+        for number in [number for number in numbers if number > quantity.high]:
+            values = _around([number], quantity)
+            cases = case[np.zeros(len(values), int)].replace(size=np.ones(len(values), int))
+            cases.x[:, j] = values
+            cases.data[:, 0] = cases.x
+            yield cases[can_occur(cases.x, cases.fixed, convention) & _has_likelihood(cases, model, convention)]
+
+
 def _around(numbers: Sequence[float], quantity: Quantity) -> list[float]:
     if quantity.whole:
         values = {float(round(number) + step) for number in numbers for step in (-1, 0, 1)}

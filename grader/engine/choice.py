@@ -20,6 +20,7 @@ from grader.engine.verdicts import FamilyCheck, Task, check_family, confirmed
 from grader.engine.views import View
 from grader.problem.models import Convention, Model
 from grader.questions.question import Evidence
+from grader.runtime.python.host import is_named_for
 from grader.runtime.session import Session, Version
 from grader.runtime.wire import MAX_LENGTH
 from grader.source import Source
@@ -69,6 +70,8 @@ class Examiner:
             names = [f"{model.name}_{ending}" for part in task.answer.parts.values() for ending in part.endings]
             overwritten = [name for name in task.answer.version.contents.overwritten if name in names]
             program = task.facts.program
+            if not task.answer.defines(PRIOR):  # A class or an object may have held the functions.
+                overwritten += [name for name in program.binders if is_named_for(name, model.name, model.title)]
             roots = [piece for part in task.answer.parts.values() for piece in task.facts.own(part)]
             earlier = views.before_scratch_work(found.view, roots, program, names, overwritten)
             if earlier.sources != found.view.sources:
@@ -84,7 +87,7 @@ class Examiner:
         )
         best, rivals = _best_convention(task, conventions)
         # Where a function's names and positions disagree, either may be what was meant. The names win a tie.
-        ambiguous = frozenset(answer.ambiguous)
+        ambiguous = answer.ambiguous() if best.lost else frozenset[str]()
         for flipped in dict.fromkeys([ambiguous, *(frozenset([part]) for part in sorted(ambiguous))]):
             if flipped and best.lost:
                 other = answer.reread(best.answer.by_names ^ flipped)

@@ -15,7 +15,8 @@ from grader.syntax.tree import Node, results
 _COMPARING = {"min", "max", "minimum", "maximum", "fmin", "fmax", "pmin", "pmax", "clip", "isclose", "allclose", "isin"}
 _MAY_COMPARE = re.compile(rf"<(?!<?-)|(?<!-)>|[=!]=|\bif\b|\b(?:{'|'.join(_COMPARING)})\b")
 _INTEGRATORS = re.compile(
-    r"(dbl|tpl|n|fixed_)?quad(_vec|rature|gl|ts)?|trapz|trapezoid|simps(on)?|romb(erg)?|leggauss|tanhsinh"
+    r"(dbl|tpl|n|fixed_)?quad(_vec|rature|gl|ts)?|trapz|trapezoid|simps(on)?|romb(erg)?|tanhsinh"
+    r"|(leg|lag|herme?|cheb)gauss|roots_\w+"
 )
 _GRIDS = {"linspace", "logspace", "geomspace", "arange", "range", "seq", "seq_len"}
 _MAY_INTEGRATE = re.compile(rf"{_INTEGRATORS.pattern}|integrate|{'|'.join(_GRIDS)}")

@@ -9,6 +9,7 @@ from grader.answer.readings import Argument, in_words
 from grader.engine.verdicts import FamilyCheck
 from grader.problem.models import Model
 from grader.questions.interval import CREDIBLE_INTERVAL
+from grader.runtime.python.host import is_named_for
 from grader.runtime.session import Version
 from grader.runtime.wire import Note
 from grader.source import Location
@@ -29,6 +30,7 @@ _IMPRECISE = {
     r"\.\d{3}": "a constant being typed as a decimal",
 }
 _MAX_NOTES = 8
+_DEFINITION = r"def {name}\b|\b{name}\s*(<-|=)\s*(function|lambda)"
 
 
 def on_loading(version: Version) -> list[str]:
@@ -119,7 +121,10 @@ def skipped_cause(check: FamilyCheck, question: str) -> tuple[Note, Location] | 
             bound = {name for each in statements for name in each.binds}
             if "import" in note.text.lower() or "No module" in note.text:  # The import may misspell the very name.
                 bound |= {name for name in wanted if get_close_matches(name, bound, 1, 0.75)}
-        if bound & wanted or ("*" in bound and wanted and failure.fault):
+        is_group = not failure.fault and any(
+            is_named_for(name, answer.model.name, answer.model.title) for name in bound
+        )
+        if bound & wanted or is_group or ("*" in bound and wanted and failure.fault):
             return note, Location(source.name, note.line)
     return None
 
@@ -206,8 +211,15 @@ def _other_answers(check: FamilyCheck, prose: str) -> Iterator[str]:
         drafts = [text for text in written if not re.search(r"NotImplementedError\S*$|not answered", text)]
         if len(drafts) > 1 or (drafts and len(written) > 1 and not answer.defines(part)):
             yield f"{name} is defined at {_places(list(written.values()))}. The last was graded."
-    if unrun := [name for name in names if re.search(rf"def {name}\b|\b{name}\s*(<-|=)\s*(function|lambda)", prose)]:
-        yield f"There is code for {listing(unrun)} where it is not run, such as in a text cell or an earlier attempt."
+    # An export may have turned a whole cell into comments.
+    comments = "\n".join(line for each in program.sources for line in re.findall(r"(?m)^#.*", each.text))
+    unrun = [
+        name
+        for name, part in names.items()
+        if re.search(_DEFINITION.format(name=name), prose if answer.definition(part) else f"{prose}\n{comments}")
+    ]
+    if unrun:
+        yield f"There is code for {listing(unrun)} where it is not run: in text, a comment or an earlier attempt."
 
 
 def _places(statements: Sequence[Statement]) -> str:

@@ -41,6 +41,8 @@ class Symptoms:
     def __init__(self, check: FamilyCheck) -> None:
         assert check.evidence
         self.check, self.evidence, self.facts = check, check.evidence, check.task.facts
+        if any(finding.trusting for finding in check.findings.values()):
+            self.evidence = replace(self.evidence, bayes=replace(self.evidence.bayes, trusting=True))
 
     @cached_property
     def all(self) -> list[Symptom]:

@@ -15,7 +15,7 @@ from grader.bayes.study import Study
 from grader.cases.layout import Domain
 from grader.cases.pool import SIMPLE_CASES, Pool
 from grader.cases.shrink import complexity, shrink
-from grader.cases.slivers import slivers
+from grader.cases.slivers import far_slivers, slivers
 from grader.cases.table import Cases, documented
 from grader.engine.facts import Facts
 from grader.engine.sampling import Obstacle, Sampler, gather
@@ -26,6 +26,7 @@ from grader.questions.question import Claim, Evidence, Failure, Outcome, Questio
 from grader.results import Verdict
 
 _MAX_UNSURE = 0.1  # This share of the cases may go unjudged in a pass, for want of an accurate integral.
+_FEW_TO_SHRINK = 12  # A prior with no fit is dear to integrate, so each round of shrinking tries only so many cases.
 _HARD = 0.1  # A library's integrator with its default settings may miss this share of the cases.
 _OBSTACLES: dict[Obstacle, str] = {
     "few": "is a density at too few of the ρ that were tried",
@@ -73,6 +74,7 @@ class Finding:
     claim: Claim | None = None  # This is the one that failed, and the witness is a study of the case that shows it.
     witness: Study | None = None
     off: float = 0.0  # A pass was this far off at worst.
+    trusting: bool = False  # The witness lies where only a `trusting` rule judges it.
 
 
 @dataclass(frozen=True)
@@ -209,27 +211,35 @@ def _in_slivers(question: Question, task: Task, evidence: Evidence, study: Study
     cases = slivers(typical, numbers, model, bayes.convention, evidence.layout)
     inside = documented(cases, model, bayes.convention)
     for chosen, may_refuse in ((cases[inside], False), (cases[~inside], True)):
-        halts = dict(task.answer.halts)
-        try:
-            near = bayes.study(chosen) if len(chosen) else study[:0]
-            near = near[near.usable]
-            outcome = question.claim(evidence, near) if len(near) else None
-        except HaltedError:
-            if not may_refuse:
-                raise
-            task.answer.halts.clear()
-            task.answer.halts.update(halts)
-            continue
-        if outcome and outcome.wrong.any():
-            wrong = np.array(
-                [
-                    is_wrong and not (may_refuse and _is_refusal(outcome.explain(row)))
-                    for row, is_wrong in enumerate(outcome.wrong)
-                ]
-            )
-            if wrong.any():
-                return _failed(question, near, outcome, wrong, len(study) + len(near))
+        if finding := _put_to_slivers(question, evidence, chosen, may_refuse):
+            return replace(finding, cases=len(study) + finding.cases)
+    trusting = replace(evidence, bayes=replace(bayes, trusting=True))
+    # At the simplest ρ the tails are heavy, so that a marginal far out is not too small to judge.
+    for chosen in far_slivers(study.cases[study.usable][1:2], numbers, model, bayes.convention):
+        if finding := _put_to_slivers(question, trusting, chosen, may_refuse=True):
+            return replace(finding, cases=len(study) + finding.cases, trusting=True)
     return None
+
+
+def _put_to_slivers(question: Question, evidence: Evidence, cases: Cases, may_refuse: bool) -> Finding | None:
+    halts = dict(evidence.answer.halts)
+    try:
+        near = evidence.bayes.study(cases) if len(cases) else None
+        near = near[near.usable] if near else None
+        outcome = question.claim(evidence, near) if near else None
+    except HaltedError:
+        if not may_refuse:
+            raise
+        evidence.answer.halts.clear()
+        evidence.answer.halts.update(halts)
+        return None
+    # Far out, a plain formula may overflow. But it does not begin to just where the code branches, as a mistake does.
+    if not near or not outcome or (evidence.bayes.trusting and not outcome.right.any()):
+        return None
+    wrong = outcome.wrong.copy()
+    for row in np.flatnonzero(wrong).tolist() if may_refuse else ():
+        wrong[row] = not _is_refusal(outcome.explain(row))
+    return _failed(question, near, outcome, wrong, len(near)) if wrong.any() else None
 
 
 def _is_refusal(failure: Failure) -> bool:
@@ -246,10 +256,13 @@ def _is_refusal(failure: Failure) -> bool:
 def _replayed(check: FamilyCheck, finding: Finding) -> Finding | None:
     claim, evidence = finding.claim, check.evidence
     assert claim and finding.witness and evidence
-    bayes, case = evidence.bayes, finding.witness.cases
+    bayes, case = replace(evidence.bayes, trusting=finding.trusting), finding.witness.cases
+    has_fit = finding.witness.span[0] >= 0
 
     def failing(cases: Cases) -> Cases:
         cases = cases[documented(cases, bayes.model, bayes.convention) & evidence.layout.contains(cases.rho)]
+        if not has_fit:
+            cases = cases[np.argsort(complexity(cases), kind="stable")[:_FEW_TO_SHRINK]]
         study = _judged(claim, evidence, bayes.study(cases)) if len(cases) else None
         return study.cases[claim(evidence, study).wrong] if study else cases[:0]
 

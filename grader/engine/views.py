@@ -1,5 +1,6 @@
 """Other ways to see the same code. Each only blanks characters, so every position stays as the student has it."""
 
+import builtins
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -113,6 +114,8 @@ def before_scratch_work(
     for name, used in first_use.items():
         binders = program.binders.get(name, [])
         standing = [each for each in binders if order[each] <= used][-1:] or binders[:1]
+        if hasattr(builtins, name) and binders and order[binders[0]] > used:  # Python's own meaning stood till then.
+            later |= dict.fromkeys(binders, name)
         for each in binders:
             if (
                 order[each] > max(used, order[standing[0]])
@@ -122,7 +125,14 @@ def before_scratch_work(
                 later[each] = name
     for name in overwritten:
         binders = program.binders.get(name, [])
-        last = max((index for index, each in enumerate(binders) if each.function), default=0)
+        last = max(
+            (
+                index
+                for index, each in enumerate(binders)
+                if each.function or (name not in answers and "prior" in each.text)
+            ),
+            default=0,
+        )
         later |= dict.fromkeys(binders[last + 1 :], name)
     notes, doubts = [], []
     for statement, name in sorted(later.items(), key=lambda pair: order[pair[0]]):

@@ -66,6 +66,7 @@ class Definition(Struct, frozen=True):
     where: Location | None = None
     parameters: Annotated[tuple[Parameter, ...], Meta(max_length=64)] = ()
     variadic: bool = False
+    wrapper: bool = False  # It takes anything, and the parameters are those of the function that it seems to wrap.
 
 
 class Note(Struct, frozen=True):
@@ -115,6 +116,7 @@ class Call(Struct, tag=True):
     width: int | None  # This many numbers are returned. 0 stands for a bare number, and None for any count.
     log: bool = False
     sizes: list[int] = []
+    fields: tuple[str, ...] = ()  # If a record with these names is returned, they are taken in this order.
     together: Together = "never"
     # Each patch is run, in place of the last, before its count of rows. A patch is pairs of a source and code.
     patches: list[tuple[int, list[tuple[int, str]]]] = []

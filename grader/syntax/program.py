@@ -1,6 +1,7 @@
 """A submission's top-level statements, and which of them each function depends on."""
 
 import contextlib
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,6 +13,7 @@ from grader.syntax.tree import Node, targets
 
 # A statement that calls one of these may bind any name.
 _DYNAMIC = {"globals", "vars", "exec", "setattr", "assign", "list2env", "source", "attach"}
+_GLOBAL = re.compile(r"^\s*global ([\w, ]+)|([\w.]+) *<<-", re.MULTILINE)
 _MUTATORS = {"append", "extend", "update", "insert", "add", "setdefault", "register"}
 
 
@@ -55,12 +57,21 @@ class Program:
         self._methods: dict[str, list[Piece]] = {}
         self._uses: dict[Node, tuple[set[str], set[str]]] = {}
         for statement in self.statements:
+            if not statement.function and statement.node.kind != "class":
+                statement.binds.update(self._bound_by_calls(statement))
             for name in statement.binds:
                 self.binders.setdefault(name, []).append(statement)
             if statement.node.kind == "class":
                 for member in statement.node.children[-1].children:
                     for name in bound_names(member):
                         self._methods.setdefault(name, []).append(Piece(statement, member))
+
+    def _bound_by_calls(self, statement: Statement) -> Iterator[str]:
+        """The global names that the statement changes through the functions that it calls."""
+        for node in statement.node.walk():
+            for function in self.binders.get(node.callee, [])[-1:]:
+                for declared, assigned in _GLOBAL.findall(function.text):
+                    yield from re.findall(r"[\w.]+", declared or assigned)
 
     def defining(self, name: str, where: Location | None) -> list[Piece]:
         """The code behind an answer's name, whose function begins at that place."""
@@ -152,7 +163,7 @@ def _collect(node: Node, local: frozenset[str], names: set[str], attributes: set
         attributes.add(node.text)
     elif node.kind == "function":
         local = local.union(node.names, bound_names(children[-1]))
-    elif node.kind == "assign" and node.text in ("", "in"):
+    elif node.kind == "assign" and node.text in ("", "in", "as"):
         children = [child for child in children[:-1] if child.kind not in ("name", "tuple")] + children[-1:]
     for child in children:
         _collect(child, local, names, attributes)

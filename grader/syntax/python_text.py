@@ -238,11 +238,13 @@ def _marimo_body(node: ast.stmt) -> list[ast.stmt] | None:
 
 
 def _exported_magic(node: ast.stmt) -> list[ast.stmt] | None:
-    """nbconvert writes `%%time` as a call with the cell in a string."""
+    """nbconvert writes `%%time` as a call with the cell in a string. `%pylab` stands for imports."""
     call = node.value if isinstance(node, ast.Expr) else None
     if not (isinstance(call, ast.Call) and getattr(call.func, "attr", "") in ("run_cell_magic", "run_line_magic")):
         return None
     words = [each.value for each in call.args if isinstance(each, ast.Constant) and isinstance(each.value, str)]
+    if words[:1] == ["pylab"]:
+        words = ["time", "import numpy, numpy as np; from numpy import *"]
     if len(words) < 2 or not re.fullmatch(_TRANSPARENT, words[0]):
         return None
     inner = [statement.node for statement in parse(Source("", words[-1])).statements]

@@ -90,6 +90,11 @@ class Converter:
                 names = tuple((alias.asname or alias.name).partition(".")[0] for alias in node.names)
                 origin = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 return Node("import", start, end, origin + node.names[0].name, [], names)
+            case ast.ExceptHandler(name=str() as name):
+                bound = Node(
+                    "assign", start, start, "as", [Node("name", start, start, name), Node("other", start, start)]
+                )
+                return Node("other", start, end, "", [bound, *self._inside(node)])
             case ast.Delete():
                 return Node("assign", start, end, "del", [*self._all(*node.targets), Node("other", end, end)])
         return Node(_KINDS.get(type(node), "other"), start, end, "", self._inside(node))
@@ -102,6 +107,9 @@ class Converter:
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.comprehension):
                 found += [self._binding(child), *self._all(*child.ifs)]
+            elif isinstance(child, ast.withitem) and child.optional_vars:
+                target, value = self._all(child.optional_vars, child.context_expr)
+                found.append(Node("assign", value.start, target.end, "as", [target, value]))
             elif hasattr(child, "lineno"):
                 found.append(self(child))
             elif child._fields:

@@ -1,6 +1,7 @@
 """Slips in the use of a library whose cause can be named on sight: the wrong function, module or argument."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,6 +19,7 @@ _FACTORIAL = Cause(
 _TRUNCATES = Cause(
     "rounding to whole numbers", "{name} rounds to a whole number, which is right only when the value is whole already."
 )
+_COARSE = Cause("rounding too coarsely", "{name} rounds to so few decimals that a small value is lost.")
 _LOG_MIXED_UP = Cause(
     "a log in place of the value, or the reverse", "{name} takes a function for its log, or the reverse."
 )
@@ -63,6 +65,18 @@ _RENAMINGS = [
     ("min", "max", _EXTREME),
     ("max", "min", _EXTREME),
 ]
+_MISTAKEN_IMPORTS = [
+    (r"(scipy\.stats|numpy\.random)(?= import)", "scipy.special"),
+    (r"scipy\.special(?= import)", "scipy.stats"),
+    (r"\b(factorial|gammaln|lgamma)(?= as )", "gamma"),
+]
+_CONSTANTS = [
+    (math.pi, "π", "{pi}"),
+    (2 * math.pi, "2π", "(2 * {pi})"),
+    (math.sqrt(2 * math.pi), "√(2π)", "{sqrt}(2 * {pi})"),
+    (1 / math.sqrt(2 * math.pi), "1/√(2π)", "(1 / {sqrt}(2 * {pi}))"),
+    (math.e, "e", "{exp}(1)"),
+]
 _SPECIAL = {"beta", "betaln", "binom", "comb", "factorial", "gamma", "gammaln"}
 _WHOLE = {"int", "round", "floor", "ceil", "ceiling", "trunc", "as.integer", "rint"}
 
@@ -71,6 +85,8 @@ def slips(editor: Editor, library: Library) -> Iterator[Slip]:
     for node in editor.piece.node.walk():
         if node.kind == "call":
             yield from _of_call(editor, node, library)
+        elif node.kind == "number":
+            yield from _of_constant(node, library)
         elif node.kind == "keyword":
             yield from _of_keyword(editor, node)
         elif node.kind == "binary" and node.text in ("@", "*") and library.is_python:
@@ -90,6 +106,25 @@ def slips(editor: Editor, library: Library) -> Iterator[Slip]:
                 Cause("a function from the wrong library", sentence),
                 imports,
             )
+
+
+def of_import(editor: Editor) -> Iterator[Slip]:
+    """One wrong import may be behind a mistake in every function."""
+    node = editor.piece.node
+    for pattern, new in _MISTAKEN_IMPORTS:
+        if found := re.search(pattern, editor.code(node).text):
+            cause = Cause("the wrong import", f"{editor.quoted(node)} does not give the function that {{name}} needs.")
+            yield Slip(None, (Span(node.start + found.start(), node.start + found.end(), new),), cause)
+
+
+def _of_constant(node: Node, library: Library) -> Iterator[Slip]:
+    for value, symbol, code in _CONSTANTS:
+        if node.value and node.value % 1 and math.isclose(node.value, value, rel_tol=0.02):
+            names = {name: library.function(name) for name in re.findall(r"{(\w+)}", code)}
+            imports = tuple(dict.fromkeys(line for _, lines in names.values() for line in lines))
+            cause = Cause("a constant typed too roughly", f"{node.value:g} is too far from {symbol} to stand for it.")
+            exact = code.format_map({name: written for name, (written, _) in names.items()})
+            yield Slip(symbol, (Span(node.start, node.end, exact),), cause, imports)
 
 
 def _is_in_special(attribute: Node) -> bool:
@@ -131,7 +166,8 @@ def _of_call(editor: Editor, node: Node, library: Library) -> Iterator[Slip]:
             cause = Cause("the distribution in place of the function", sentence)
             yield Slip(node.callee, (Span(function.start, function.end, name),), cause, imports)
     if node.callee in _WHOLE and arguments:
-        yield Slip("whole", (editor.span(node, editor.code(arguments[0])),), _TRUNCATES)
+        cause = _TRUNCATES if len(arguments) == 1 else _COARSE
+        yield Slip("whole", (editor.span(node, editor.code(arguments[0])),), cause)
     if node.callee == "factorial" and len(arguments) == 1:
         argument = (
             arguments[0].arguments[0] if arguments[0].callee in _WHOLE and arguments[0].arguments else arguments[0]

@@ -18,7 +18,7 @@ from grader.instructor.repair import library_slips, mutations, sentences, slips,
 from grader.instructor.repair.changes import Change, Editor, changes_of, line_edits, original_line
 from grader.instructor.repair.joining import spoils_another
 from grader.instructor.repair.rendering import Library
-from grader.instructor.repair.screening import Screen, Tries
+from grader.instructor.repair.screening import TRIES, Screen, Tries
 from grader.instructor.repair.synthesis import predictive_by_marginal, rewritings
 from grader.questions.predictive import PREDICTIVE
 from grader.questions.question import Evidence
@@ -101,6 +101,7 @@ def _steps(
     examiner: Examiner, check: FamilyCheck, sources: Sequence[Source], tries: Tries, may_redeclare: bool = True
 ) -> list[Step]:
     steps, original, model = list[Step](), sources, check.answer.model
+    tries.left = TRIES
     while check.lost and len(steps) < _MAX_MISTAKES:
         for change, suspect, target, round_ in islice(_proposals(check, tries), _MAX_RELOADS):
             if change.part == "convention" and not may_redeclare:
@@ -189,21 +190,18 @@ def _searched(screen: Screen, target: Symptom | None) -> Iterator[tuple[Change, 
             found = sorted(screen.survivors(changes, target, of_prior), key=lambda pair: (pair[0], not pair[1].cause))
             yield from ((change, suspect, target, round_) for left, change in found[:2] if not left)
             partial += [(left, round_, change, suspect) for left, change in found[:2] if left]
-        # With one suspect, whatever symptoms a cure leaves belong to other parts.
-        if (
-            partial
-            and len(suspects) == 1
-            and target
-            and not (target.part in (K, TAU) and _shares_code(screen, target.part) and round_ < _SYNTHESIS)
-        ):
+        # With one suspect, the symptoms that a cure leaves belong to other parts, unless those share its code.
+        if partial and len(suspects) == 1 and target and not _shares_code(screen, target.part):
             break
     for _, round_, change, suspect in sorted(partial, key=lambda each: each[:2]):
         yield change, suspect, target, round_
 
 
 def _shares_code(screen: Screen, part: Part) -> bool:
-    """Whether a symptom that is still there belongs to a function which calls this one."""
-    return any(each.part is not part and screen.facts.calls(each.part, part) for each in screen.symptoms.present)
+    """Whether another part with a symptom uses any of the code that may be at fault in this one."""
+    suspected = {piece for piece in _pieces(screen, part) if piece.node.kind != "import"}
+    others = [each.part for each in screen.symptoms.present if each.part is not part]
+    return not suspected.isdisjoint(screen.facts.reach(*others))
 
 
 def _suspects(screen: Screen, target: Symptom | None) -> list[Part]:
@@ -211,11 +209,14 @@ def _suspects(screen: Screen, target: Symptom | None) -> list[Part]:
     check = screen.check
     if not target:
         return [PRIOR]
+    present = {symptom.part for symptom in screen.symptoms.present}
+    if target.part is K and PRIOR in present and not screen.facts.calls(PRIOR, K):
+        return [K, PRIOR]
     if target.part not in (TAU, UPDATE):
         return [target.part]
     if not check.has_fit:
         return [PRIOR, target.part]
-    parts = {symptom.part for symptom in screen.symptoms.all} - {symptom.part for symptom in screen.symptoms.present}
+    parts = {symptom.part for symptom in screen.symptoms.all} - present
     is_borne_out = (
         parts - {PRIOR, TAU, UPDATE}
         or (PRIOR in parts and screen.facts.calls(PRIOR, K))
@@ -242,7 +243,9 @@ def _candidates(screen: Screen, suspect: Part, round_: int) -> Iterator[Change]:
     for piece in _pieces(screen, suspect):
         editor = Editor(piece)
         library = Library(facts.program, editor)
-        if hangs:
+        if piece.node.kind == "import":
+            found = list(library_slips.of_import(editor)) if round_ == 0 else []
+        elif hangs:
             found = list(slips.endless_loops(editor))
         elif is_blank:
             found = list(slips.structural(editor))
@@ -264,9 +267,7 @@ def _pieces(screen: Screen, suspect: Part) -> list[Piece]:
     if suspect is PRIOR:  # A constant factor in k shows only in the prior.
         sound = [part for part in sound if part is not K]
     spared = {piece for part in sound for piece in facts.own(part)}
-    pieces = [
-        piece for piece in facts.reach(suspect) if piece not in spared and piece.node.kind not in ("import", "class")
-    ]
+    pieces = [piece for piece in facts.reach(suspect) if piece not in spared and piece.node.kind != "class"]
     return pieces[::-1]  # Of two equal changes, the one to a callee is the likelier.
 
 

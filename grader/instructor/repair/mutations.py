@@ -106,9 +106,11 @@ def substitutions(editor: Editor) -> Iterator[Slip]:
     for node in expressions(editor):
         own = editor.code(node).text
         if node.kind in ("name", "number") or (node.kind == "index" and node.children[-1].kind == "number"):
-            for other in _in_scope(editor, node):
+            for other in (*_in_scope(editor, node), "1"):
                 if other != own:
                     yield Slip(("for", own, other), (editor.span(node, Code(other)),))
+        if node.kind == "index" and (index := node.children[-1]).kind == "number":
+            yield Slip(None, (Span(index.start, index.end, editor.shifted(index, 1).text),))
         if node.kind == "call" and node.children[0].kind == "name" and node.arguments:  # An argument may be missing.
             owner = enclosing_function(node)
             for name in owner.names[-1:] if owner else ():

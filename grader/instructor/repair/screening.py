@@ -16,6 +16,7 @@ from grader.questions.interval import CREDIBLE_INTERVAL
 from grader.questions.question import Evidence
 from grader.syntax.program import Statement
 
+TRIES = 6000  # So many changes are tried under each convention.
 _MAX_HALTS = 2  # Each costs a new worker.
 _MAX_SURVIVORS = 12
 
@@ -24,7 +25,7 @@ _MAX_SURVIVORS = 12
 class Tries:
     """The search is bounded by a count, and not by the clock, so that the machine's load never changes a mark."""
 
-    left: int = 6000
+    left: int = TRIES
     halts: int = 0
 
 
@@ -149,7 +150,7 @@ class Screen:
         program, changed, again = self.facts.program, set(statement.binds), []
         parts = self.check.answer.parts.values()
         wanted = {piece.statement for piece in self.facts.reach(*parts)}
-        wanted.update(alias for part in parts for alias in program.binders.get(self.check.answer.name(part), []))
+        wanted |= program.needed([self.check.answer.name(part) for part in parts])
         for later in program.statements[program.statements.index(statement) + 1 :]:
             is_plain = later.function is not None and len(later.function.children) == 1
             uses = set() if is_plain else program.uses(later.node)[0]

@@ -46,9 +46,8 @@ class Batch:
         self.setting, self.call, self.arrays, self.namespace = setting, call, arrays, namespace
         roles = [column.role for column in call.columns]
         self.theta = roles.index("theta") if "theta" in roles else None
-        self.rho = roles.index("rho") if "rho" in roles else None
         self.points = 1 if self.theta is None else arrays[self.theta].shape[1]
-        self.keys = () if self.rho is None else call.columns[self.rho].keys
+        self.keys = next((column.keys for column in call.columns if column.keys), call.fields)
         self.width, self.reply = call.width, Reply()
         self.values: list[Any] = []  # There is one for each call, and so `points` for each row.
         self.stopped = False

@@ -4,6 +4,7 @@ import dis
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -11,14 +12,25 @@ from typing import Any
 from grader.runtime.wire import Parameter
 
 
-def parameters_of(function: Callable[..., Any]) -> tuple[tuple[Parameter, ...], bool]:
-    """The named parameters, and whether more may be taken by position."""
+def parameters_of(function: Callable[..., Any]) -> tuple[tuple[Parameter, ...], bool, bool]:
+    """The named parameters, whether more may be taken by position, and whether they are a wrapped function's."""
     try:
         every = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
-        return (), True
+        return (), True, False
     named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)][:64]
-    return tuple(map(_described, named)), any(each.kind is each.VAR_POSITIONAL for each in every)
+    if every and not named and (inner := _wrapped(function)):
+        return *parameters_of(inner)[:2], True
+    return tuple(map(_described, named)), any(each.kind is each.VAR_POSITIONAL for each in every), False
+
+
+def _wrapped(function: Any) -> Any:
+    """The function to which a wrapper such as np.vectorize or a home-made decorator hands all of its arguments."""
+    held = [getattr(function, "pyfunc", None)]
+    with suppress(ValueError):  # A cell may be empty.
+        held += [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    inner = [each for each in held if inspect.isfunction(each) and each.__code__.co_argcount]
+    return inner[0] if len(inner) == 1 else None
 
 
 def _described(parameter: inspect.Parameter) -> Parameter:

@@ -1,7 +1,8 @@
 """Turns whatever a student's function returned into plain numbers."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ def numbers(value: Any, keys: Sequence[str] = ()) -> list[float]:
     if isinstance(value, tuple | list) and len(value) <= MAX_LENGTH and all(isinstance(v, float | int) for v in value):
         return list(value)
     _refuse_non_numbers(value, "a sequence of numbers")
+    if isinstance(value, Iterator | ValuesView):
+        value = list(islice(value, MAX_LENGTH + 1))
     if record := fields_of(value):
         value = [record[key] for key in keys] if keys and record.keys() >= set(keys) else list(record.values())
     try:

@@ -57,8 +57,7 @@ def serve(start: wire.Start, requests: IO[bytes], replies: IO[bytes], confine: C
         os.dup2(replies.fileno(), 1)
         os.execve(start.command[0], start.command, os.environ | start.environment)
     sys.argv[:] = ["answers.py"]
-    np.seterr(all="ignore")
-    warnings.simplefilter("ignore")
+    _quieten()
     evaluator = Evaluator(start.folder, progress)
     with ticking(evaluator.on_tick):
         while True:
@@ -94,9 +93,22 @@ class Evaluator:
         self.current = files = Files(request, self.folder, self.progress)
         host = Host(files.load(), Setting(files.names, self.progress, self.folder), files.modules)
         self.versions[request.version] = files, host
+        _quieten()  # Scratch work may have closed the output, or turned warnings into errors.
         contents = host.contents(request.families, request.parts)
         contents.notes = list(files.notes.values())
         return contents
+
+
+class _Discard(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+def _quieten() -> None:
+    np.seterr(all="ignore")
+    warnings.simplefilter("ignore")
+    if sys.stdout is not sys.__stdout__ or sys.stdout is None or sys.stdout.closed:
+        sys.stdout = _Discard()
 
 
 def rehearse() -> None:

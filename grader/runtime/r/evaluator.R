@@ -210,6 +210,7 @@ local(envir = new.env(parent = baseenv()), {
     subject <- columns[vapply(request$columns, function(column) column$subject, TRUE)]
     calls <- .mapply(list, columns[vapply(request$columns, function(column) column$passed, TRUE)], NULL)
     keys <- unlist(lapply(request$columns, function(column) column$keys))
+    if (!length(keys)) keys <- unlist(request$fields)
     width <- request$width
     values <- vector("list", request$rows * points)
     faults <- list()
