@@ -43,6 +43,10 @@ FORMS = {
         "def gamma_update(rho, xs, alpha): return rho + (len(xs) * alpha, sum(xs))",
         "gamma_update was read as",
     ),
+    "a sample first": (
+        "def gamma_update(xs, rho, alpha): return rho + (xs.shape[0] * alpha, xs.sum())",
+        "(a sample of one x, ρ, α)",
+    ),
     "a frozen law": (
         "from scipy import stats\ngamma_prior = lambda rho: stats.gamma(rho[0] + 1, scale=1 / rho[1])",
         "a distribution",

@@ -92,6 +92,9 @@ MENDED = [
     ("slips", "early_bracket", "", "np.exp(-rate * beta)"),
     ("slips", "factorial_as_gamma", "does not give the function", "import gamma as G"),
     ("slips", "rough_constant", "2.51 is too far from √(2π)", "math.sqrt(2 * math.pi)"),
+    ("slips", "no_coefficient", "", "mp.beta(a, b)) * math.comb(x + r - 1, x)"),
+    ("slips", "sds_added", "", "(x - rho[0]) ** 2"),
+    ("slips", "weight_unused", "has the variance wrong", "sigma / sqrt(n0)"),
     ("slips", "item_overwritten", "forgets its old value", "new[1] += x"),
     ("slips", "keywords_swapped", "", "a=alpha, b=rho[0]"),
     ("slips", "law_for_function", "needs the Gamma function", "math.gamma(alpha)"),
@@ -112,6 +115,12 @@ def test_a_slip_is_named_and_mended_as_a_person_would(name, id_, words, code):
     student = graded(name)[id_]
     assert words in " ".join(mistake.sentence for mistake in student.mistakes)
     assert code in "\n".join(line for edit in student.fix for line in edit.new)
+
+
+def test_a_loop_that_never_ends_gives_way_to_the_formula(tmp_path):
+    loop = "def negbin_update(rho, x, r):\n    a, b = rho\n    while x > 0:\n        b += 1\n    return a + r, b\n"
+    (student,) = grade(write(tmp_path, {"a.py": RIGHT + loop}) / "a.py", None, QUICK).students
+    assert student.fix[0].new == ["    return (rho[0] + r, rho[1] + x)"] and "too long" in student.mistakes[0].sentence
 
 
 def test_a_fix_leaves_alone_what_a_right_family_needs(tmp_path):

@@ -208,7 +208,7 @@ class Answer:
     def _readings(self, definition: wire.Definition, part: Part, length: int) -> Iterator[Reading]:
         signature = Signature(definition, part, self.model, length)
         named, documented = signature.by_names(), signature.documented()
-        ordered = [named, documented] if part.name in self.by_names else [documented, named]
+        ordered = [named] if part.name in self.by_names else [documented, named]
         yield from dict.fromkeys(reading for reading in ordered if reading is not None)
         # The update shows best in which order the components of ρ come.
         leader = self.definition(UPDATE) or definition

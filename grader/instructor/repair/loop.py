@@ -49,7 +49,7 @@ def mend(examiner: Examiner, examination: Examination, sources: Sequence[Source]
     check, tries = examination.check, Tries()
     steps = _shortest(examiner, check, sources, tries) if examiner.can_reload else []
     # The convention is the one that gives most once the mistakes are counted, and then the one that changes least.
-    for rival in examination.rivals if examiner.can_reload and check.has_prior else ():
+    for rival in examination.rivals if examiner.can_reload and check.has_fit else ():
         if _cost(check, steps) > (0, 1, _SYNTHESIS - 1):
             other = confirmed(check_family(check.task, rival))[0]
             if other.points("pass") >= check.points("pass"):
@@ -237,7 +237,7 @@ def _candidates(screen: Screen, suspect: Part, round_: int) -> Iterator[Change]:
     is_blank = "unwritten" in kinds or not check.answer.defines(suspect)
     hangs = bool(kinds & {"endless", "greedy"})
     if round_ == _SYNTHESIS and not is_blank:
-        yield from rewritings(screen, suspect)
+        yield from rewritings(screen, suspect, hangs)
     if round_ == _SYNTHESIS or (round_ and (is_blank or hangs)):
         return
     for piece in _pieces(screen, suspect):

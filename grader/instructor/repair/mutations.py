@@ -106,7 +106,7 @@ def substitutions(editor: Editor) -> Iterator[Slip]:
     for node in expressions(editor):
         own = editor.code(node).text
         if node.kind in ("name", "number") or (node.kind == "index" and node.children[-1].kind == "number"):
-            for other in (*_in_scope(editor, node), "1"):
+            for other in [*_in_scope(editor, node), *(["1"] if _role(node) == "item" else [])]:
                 if other != own:
                     yield Slip(("for", own, other), (editor.span(node, Code(other)),))
         if node.kind == "index" and (index := node.children[-1]).kind == "number":
@@ -180,6 +180,10 @@ def insertions(editor: Editor, library: Library) -> Iterator[Slip]:
             if _role(node) in ("argument of sqrt", "item"):  # A new observation has a variance of its own.
                 new = editor.binary(code, "+", editor.binary(other, "**", Code("2")))
                 yield Slip(None, (editor.span(node, new),))
+            if _is_spread(node):  # The standard deviation of a mean falls with the root of its weight.
+                root, needed = library.function("sqrt")
+                new = editor.binary(code, "/", Code(f"{root}({other.text})"))
+                yield Slip(None, (editor.span(node, new),), imports=needed)
             if _role(node) == "result":  # In a log density, a Jacobian is a term.
                 new = editor.binary(code, "-", Code(f"{log}({other.text})"))
                 yield Slip(None, (editor.span(node, new),), imports=imports)

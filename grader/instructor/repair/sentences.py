@@ -56,7 +56,9 @@ def explained(change: Change, part_name: str, before: FamilyCheck, after: Family
     part = before.answer.parts.get(part_name)
     name = before.answer.name(part) if part else ""
     cause = change.cause or _of_overwritten_argument(change)
-    if part and after.has_prior and (not cause or part is PRIOR):
+    if part_name in before.answer.halts:  # Nothing that hangs is called again.
+        cause = cause or Cause("needless work", "{name} takes too long or too much memory, and one formula would do.")
+    elif part and after.has_prior and (not cause or part is PRIOR):
         with suppress(Exception):  # The fix stands without these words, and so does the mark that follows from it.
             found = _by_behaviour(part, before, after)
             cause = found if found and (not cause or found.kind in (RATE_FOR_SCALE, SD_FOR_VARIANCE)) else cause
@@ -240,6 +242,8 @@ def _of_prior(before: FamilyCheck, after: FamilyCheck, cases: Cases) -> Cause | 
             )
     if len(wrong) == 2 and _agree(theirs.usual[wrong[0]], right.usual[wrong[1]]):
         return Cause("two parameters swapped", f"{written}, but {{name}} has those parameters the other way round.")
+    if _law(theirs) == _law(right):  # No formula was found for the parameters that differ.
+        return Cause("", f"{written}, but {{name}} has {listing(map(_spoken, wrong))} wrong.")
     return Cause("", f"{written}, but {{name}} is {_law(theirs)}.")
 
 

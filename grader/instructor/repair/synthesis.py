@@ -5,6 +5,7 @@ formula in the function's own names, and for an update the student's ρ as a for
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import permutations, product
 from typing import Any
 
@@ -35,14 +36,17 @@ _QUANTILES_IN_R = {
 _QUANTILES_IN_R["invgamma"] = "1 / qgamma(1 - {q}, {a}, rate = {scale})"
 
 
-def rewritings(screen: Screen, part: Part) -> Iterator[Change]:
-    """First in place of the function's result, with its local names, and then in place of its whole body."""
+def rewritings(screen: Screen, part: Part, hangs: bool) -> Iterator[Change]:
+    """First in place of the function's result, with its local names, and then in place of its whole body.
+
+    Where the function hangs, its body has to go.
+    """
     oracle = screen.symptoms.evidence.bayes.closed_forms
     if isinstance(oracle, ClosedForms):
-        for whole_body in (False, True):
+        scopes = [scope for whole_body in (False, True) if (scope := Scope.of(screen, part, whole_body))]
+        for scope in scopes[-1:] if hangs else scopes:
             try:
-                if scope := Scope.of(screen, part, whole_body):
-                    yield from _Writer(screen, part, oracle, scope).changes()
+                yield from _Writer(screen, part, oracle, scope).changes()
             # An oracle's formula may not run on symbols, and a student's function may not run at all.
             except (LookupError, TypeError, ValueError, ArithmeticError, UnansweredError, HaltedError):
                 continue
@@ -85,13 +89,9 @@ class _Writer:
             rho := self._posterior() if part is PREDICTIVE else self._natural(self.meaning)
         ):
             after = family._combined(rho, family._tau(scope.x, scope.fixed))
-            yield from self._logs(
-                [
-                    family._log_h(scope.x, scope.fixed)
-                    + family._log_k(rho, scope.fixed)
-                    - family._log_k(after, scope.fixed)
-                ]
-            )
+            log_h, log_k = family._log_h(scope.x, scope.fixed), family._log_k(rho, scope.fixed)
+            yield from self._with_factor([log_h, log_k])
+            yield from self._logs([*self._as_a_normal(rho), log_h + log_k - family._log_k(after, scope.fixed)])
         elif part is POSTERIOR_MEAN and (rho := self._posterior()):
             mean, render = family._prior_law(rho, scope.fixed).mean, scope.renderer()
             yield from scope.returning(
@@ -104,6 +104,27 @@ class _Writer:
         for each in logs:
             render = self.scope.renderer()
             yield from self.scope.returning(render(Expr.of(each) if self.scope.is_log else exp(Expr.of(each))), render)
+        yield from self._with_factor([Expr((term,)) for each in logs for term in Expr.of(each).terms])
+
+    def _with_factor(self, logs: Sequence[Any]) -> Iterator[Change]:
+        """The student's own result may lack just one factor of the right one."""
+        scope = self.scope
+        for each in dict.fromkeys(map(Expr.of, logs)) if scope.result else ():
+            assert scope.result
+            render, is_below = scope.renderer(), all(weight < 0 for _, weight in each.terms)
+            size = -each if is_below else each
+            operator = ("-" if is_below else "+") if scope.is_log else ("/" if is_below else "*")
+            factor = render(size if scope.is_log else exp(size))
+            yield from scope.returning(scope.editor.binary(scope.editor.code(scope.result), operator, factor), render)
+
+    def _as_a_normal(self, rho: list[Expr]) -> Iterator[Expr]:
+        """Where the marginal is a Normal, k·h/k is a long way to write it."""
+        with suppress(LookupError):
+            law, x = self.family._marginal_law(rho, self.scope.fixed), self.scope.x
+            if law.name in ("Normal", "Lognormal"):
+                y, log_jacobian = (x, 0) if law.name == "Normal" else (np.log(x), -np.log(x))
+                mean, variance = law.parameters["mean"], law.parameters["variance"]
+                yield log_jacobian - (y - mean) ** 2 / variance / 2 - np.log(variance) / 2 - np.log(2 * np.pi) / 2
 
     def _natural(self, meaning: Meaning) -> list[Expr] | None:
         """The handout's ρ in the function's own names: by way of the usual parameters, or else directly."""
@@ -205,6 +226,7 @@ class _Writer:
                 render, shape = scope.renderer(), scope.editor.code(scope.result)
                 factor = render(constant if scope.is_log else exp(constant))
                 yield from scope.returning(scope.editor.binary(factor, "+" if scope.is_log else "*", shape), render)
+            yield from self._with_factor([Expr((term,)) for term in Expr.of(family._log_k(own, scope.fixed)).terms])
         for rho in [*([own] if own else []), *self._intended()]:
             kernel = sum((a * b for a, b in zip(family._vartheta(scope.theta, scope.fixed), rho, strict=True)), Expr())
             log_k = family._log_k(rho, scope.fixed)
