@@ -363,3 +363,13 @@ def poisson_credible_interval(rho, data, level):
 def test_an_answer_to_another_homework_is_told_so():
     problem = checked(RIGHT, Assignment.load(families=["pareto"])).problem
     assert "asks about pareto. Is this file, or this checker, for another homework?" in problem
+
+
+def test_an_update_may_round_to_the_bound_of_a_domain():
+    code = RIGHT.replace(
+        "GAMMA_DOMAIN = [(-1, math.inf), (0, math.inf)]", "GAMMA_DOMAIN = [(0, math.inf)] * 2 + [(0, 1)]"
+    )
+    code += (
+        "\ngamma_tau = lambda x, a: (a, x, 0)\ngamma_update = lambda v, x, a: (v[0] + a, v[1] + x, 1 - v[2] * 1e-20)"
+    )
+    assert lost(checked(code)) == []

@@ -67,6 +67,22 @@ def test_every_small_fault_is_caught_by_its_own_check(key, data, size, oracle):
             assert lost(ours.mark_namespace(right | {f"{family}_{part}": faulty})) == [f"{family}.{check}"], part
 
 
+@pytest.mark.parametrize("oracle", [True, False])
+@pytest.mark.parametrize("key", [("poisson", ""), ("uniform", ""), ("multinomial", "")])
+def test_the_logs_of_the_parameters_may_range_over_the_whole_plane(key, oracle):
+    """A plain formula then overflows, underflows or has its mass out of reach on most of the domain."""
+    name, count = key[0], len(FAMILIES[key].law.parameters.split(","))
+    plain = names_of(answer(key, Meaning(list(range(count)), [0] * count, [1] * count)))
+    in_logs = {
+        f"{name.upper()}_DOMAIN": [(-np.inf, np.inf)] * count,
+        f"{name}_prior": lambda theta, rho, *n: plain[f"{name}_prior"](theta, np.exp(rho), *n),
+        f"{name}_update": lambda rho, x, *n: np.log(plain[f"{name}_update"](np.exp(rho), x, *n)),
+        f"{name}_batch_update": lambda rho, data, *n: np.log(plain[f"{name}_batch_update"](np.exp(rho), data, *n)),
+    }
+    checks = marker(CHAPTER.revised(families=[name]), oracle=oracle).mark_namespace(in_logs).checks
+    assert [check.check for check in checks if check.verdict == "pass"] == ["normalization", "conjugacy", "batch"]
+
+
 def test_the_same_answer_in_python_and_in_r_gets_the_same_checks(tmp_path):
     need(HAS_R, "R")
     faults = [("prior", "2 * {}"), ("predictive", "{} / 2"), ("h", "{} + 1"), ("k", "1 / {}")]

@@ -118,8 +118,8 @@ WRONG = {
     "POISSON_DOMAIN = [(0, math.inf), (0, 3)]": (
         "conjugacy",
         "fail",
-        "The updated ρ = (1, 3) lies outside the domain that you declared.",
-        r"\rho' = (1,\ 3)",
+        "The updated ρ = (3, 3.8) lies outside the domain that you declared.",
+        r"\rho' = (3,\ 3.8)",
     ),
     f"poisson_update = {RAISES}": (
         "conjugacy",

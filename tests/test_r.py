@@ -15,6 +15,7 @@ HARMLESS = {
     "shadows": "cat <- c <- function(...) base::c(...)\nparse <- eval <- sprintf <- 1\n{}",
     "rebinds": "{}\nbeta <- 0.5\ngamma <- 2",
     "typography": "{}\nprint(“done”)\nplot(1:3",
+    "rounding in a pipe": "{}\nh <- gamma_h\ngamma_h <- function(x, alpha) h(x, alpha) |> round(5)",
     "package": "library(splines)\n{}\nstopifnot(is.function(bs))",
 }
 # Each has the text to replace and what replaces it, and words of the diagnosis.

@@ -12,7 +12,7 @@ from grader.answer.parts import PRIOR
 from grader.bayes.integrators import Integrator, Quadrature
 from grader.bayes.span import Span, span_of
 from grader.bayes.study import EASY_POINTS, Joint, Study, axes_of
-from grader.bayes.support import support_of
+from grader.bayes.support import is_cut_extreme, support_of
 from grader.bayes.tolerance import Tolerance
 from grader.cases.slivers import BESIDE
 from grader.cases.table import Cases
@@ -180,6 +180,8 @@ class Bayes:
         # A long sample is judged however sharp its posterior is, since only some functions of it can overflow.
         part.risk[:] = np.fmax(risks[0], 0 if cases.are_samples else part.posterior_risk)
         part.risk[:] = np.where(part.risk > 1, part.risk, part.risk + reached)
+        if self.model.support_moves:
+            part.risk[is_cut_extreme(space.axes[0], part.low, prior.centre[:, 0])] = np.inf
         if self.trusting:
             part.risk[:], part.posterior_risk[:] = risks[0] + reached, 0
         part.log_mass[:], part.centre[:] = prior.log, prior.centre
@@ -210,6 +212,11 @@ class Bayes:
         points = part.theta.shape[1]
         part.theta[:], part.log_measure[:] = theta[:, :points], log_measure[:, :points]
         part.log_posterior[:] = (logs + likelihood)[:, :points] - posterior.log[:, None]
+        if self.model.support_moves:  # Right by an edge, a rounding error decides which side a point is on.
+            for end in (after.low[:, None], after.high[:, None]):
+                is_by_edge = np.abs(part.theta[..., 0] / end - 1) < self.tolerance.relative
+                is_by_edge[:, EASY_POINTS] = False
+                part.log_posterior[is_by_edge] = np.nan
         if part is not study:
             study[rows] = part
         finished = np.zeros(len(study), bool)

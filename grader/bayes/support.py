@@ -9,6 +9,8 @@ from grader.numerics.rows import Array
 
 _SCAN = 25
 _ROUNDS = 20  # Each keeps a quarter of the bracket, which ends some 1e-12 wide.
+_FARTHEST = 10  # A cut is placed accurately up to this |u|.
+_LARGEST_LOG_POWER = 200  # The scan for the cut needs the density to be above 0 some way beyond it.
 
 
 def support_of(
@@ -30,3 +32,13 @@ def support_of(
             outside, inside = steps[each, first, None], steps[each, first + 1, None]
         ends[side][cut] = axis.theta(inside)[cut, 0]
     return ends[0], ends[1]
+
+
+def is_cut_extreme(axis: Axis, low: Array, centre: Array) -> Array:
+    """Whether a lower cut is too far out, or the mass so packed against it that a plain power of θ would overflow.
+
+    `centre` is the log of the mass's distance from the cut.
+    """
+    cut = axis.measure(low[:, None])[0][:, 0]
+    log_power = np.exp(cut - centre) * (1 + np.abs(cut))
+    return np.asarray(np.isfinite(cut) & ((np.abs(cut) > _FARTHEST) | (log_power > _LARGEST_LOG_POWER)))

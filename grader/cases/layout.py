@@ -35,6 +35,12 @@ class Layout:
             rho[:, j] = _place(drawn[:, j] * self.zoom, low, high, MARGIN * self.zoom)
         return rho.round(12)
 
+    def admits(self, updated: Array) -> Array:
+        """Whether an update may lead there. Rounding may take it right to a bound, as with a weight of 1 − 1e-20."""
+        low, high = np.array(self.domain).T
+        inside = (low <= updated) & (updated <= high) if self.declared else True
+        return np.asarray((inside & np.isfinite(updated)).all(axis=1))
+
     def contains(self, rho: Array) -> Array:
         low, high = np.array(self.domain).T
         return np.asarray(((low < rho) & (rho < high)).all(axis=1))

@@ -58,7 +58,7 @@ def _is_logic(rounding: Node) -> bool:
 
 
 def _by_function(node: Node, source: Source, program: Program) -> _Rounding | None:
-    """Such as round(value, 5) or value.round(5)."""
+    """Such as round(value, 5), value.round(5) or value |> round(5)."""
     if node.callee not in ("round", "around") or not node.arguments:
         return None
     digits = node.arguments[-1].children[0] if node.arguments[-1].kind == "keyword" else node.arguments[-1]
@@ -67,6 +67,9 @@ def _by_function(node: Node, source: Source, program: Program) -> _Rounding | No
     if len(node.arguments) == 2:  # The call's brackets stay, around the value.
         opening, comma = source.text.index("(", node.children[0].end), source.text.index(",", node.arguments[0].end)
         return _Rounding(digits.value or 0, [(node.start, opening), (comma, node.end - 1)])
+    pipe = node.parent
+    if len(node.arguments) == 1 and pipe and pipe.text in ("|>", "%>%") and pipe.children[-1] is node:
+        return _Rounding(digits.value or 0, [(source.text.rindex(pipe.text, 0, node.start), node.end)])
     if len(node.arguments) == 1 and node.children[0].kind == "attribute":
         return _Rounding(digits.value or 0, [(source.text.rindex(".", 0, node.children[0].end), node.end)])
     return None

@@ -18,7 +18,7 @@ LogFunction: TypeAlias = Callable[[Array, Array], Array]  # It takes points (row
 
 _SEARCH_NODES, _SEARCH_WIDTH, _SEARCHES = 15, 2.6, 8
 _WIDTH = 4.6  # The last grid reaches sinh of this many spreads.
-_LEAST_FALL = 0.5  # The log of a density falls by at least this much from its peak to the end of our reach.
+_LEAST_FALL = 0.001  # The log of a density falls by at least this much from its peak to the end of our reach.
 _NODES_AT_ONCE = 40_000  # Larger arrays no longer fit in the cache.
 
 

@@ -12,6 +12,7 @@ from grader.numerics.rows import Array
 from grader.problem.spaces import Space
 
 Ends: TypeAlias = tuple[Array | float, Array | float]
+_INSIDE = 0.01  # A real x is kept this far inside the ends of its support.
 
 
 def lgamma(x: Array | float) -> Array:
@@ -105,8 +106,17 @@ def observable(x: Array, fixed: Array, model: Model, convention: Convention) -> 
     if convention.support:
         (quantity,), (low, high) = model.observed, convention.support(unpacked(fixed))
         width = high - low + (1 if quantity.whole else 1e-9)
-        return np.asarray(low + (x[..., 0] - quantity.low) % width)[..., None]
+        above = (x[..., 0] - quantity.low) % width
+        return np.asarray(low + (above if quantity.whole else np.clip(above, _INSIDE, width - _INSIDE)))[..., None]
     return x
+
+
+def on_an_edge(x: Array, fixed: Array, model: Model, convention: Convention) -> Array:
+    """Whether a real x is just at an end of its support, where `>` and `>=` are both right."""
+    if not convention.support or model.observed[0].whole:
+        return np.zeros(x.shape[:-1], bool)
+    low, high = convention.support(unpacked(fixed))
+    return np.asarray((x[..., 0] == low) | (x[..., 0] == high))
 
 
 def can_occur(x: Array, fixed: Array, convention: Convention) -> Array:

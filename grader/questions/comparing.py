@@ -59,7 +59,7 @@ def gives_posterior(
 ) -> Outcome:
     """The claim that the prior at those ρ is proportional to the posterior. A ρ is NaN where there is none."""
     answer, layout, tolerance = evidence.answer, evidence.layout, evidence.tolerance
-    asked = layout.contains(rho) if layout.declared else np.all(np.isfinite(rho), axis=1)
+    asked = layout.admits(rho)
     true = study.log_posterior
     theirs, faults = np.full(true.shape, np.nan), np.full(len(study), None)
     values = evidence.bayes.prior(study.theta[asked], study.cases.at(rho)[asked])

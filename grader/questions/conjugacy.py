@@ -30,7 +30,7 @@ def walk(evidence: Evidence, cases: Cases, part: Part) -> tuple[Array, Callable[
         last.rho[rows], last.x[rows] = rho[rows], cases.data[rows, i]
         moved = step(evidence, last[rows], part)
         rho[rows], faults[rows] = moved.numbers, moved.faults
-        going &= evidence.layout.contains(rho) if evidence.layout.declared else np.isfinite(rho).all(axis=1)
+        going &= evidence.layout.admits(rho)
     return rho, lambda row: raised_failure(evidence.answer, faults[row], last[[row]]) if faults[row] else None
 
 

@@ -115,6 +115,9 @@ def applied(function: str, *arguments: Any) -> Expr:
 
 
 def log(value: Expr) -> Expr:
+    for atom in value.atoms():
+        if atom.function == "exp" and value == applied("exp", *atom.arguments):
+            return Expr.of(atom.arguments[0])
     return applied("log", value) if value.constant is None else Expr.of(np.log(value.constant))
 
 
