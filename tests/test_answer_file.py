@@ -24,6 +24,14 @@ RIGHT_TOO = {
     "an update in place": "def gamma_update(rho, x, alpha):\n    rho += (alpha, x)\n    return rho",
     "an array of one element": "import numpy\n_h = gamma_h\ngamma_h = lambda x, a: numpy.array([_h(x, a)])",
     "a log form beside a stub": "_h = gamma_h\ngamma_log_h = lambda x, a: math.log(_h(x, a))\ndef gamma_h(x, a): ...",
+    "logs only where they are needed": """
+from scipy.special import betaln, gamma as G
+def negbin_marginal(x, rho, r):
+    a, b = rho + 1
+    if x > 170:
+        return negbin_h(x, r) * math.exp(betaln(a + r, b + x) - betaln(a, b))
+    return G(b + x - 1) / G(a + b + r + x) * (b + x - 1) * G(a + r) * negbin_k(rho) * negbin_h(x, r)
+""",
     "a main block": "if __name__ == '__main__':\n    gamma_h = None",
     "a clipped theta": "_p = negbin_prior\nnegbin_prior = lambda p, rho: _p(min(max(p, 1e-12), 1 - 1e-12), rho)",
     "a convention in capitals": "GAMMA_CONVENTION = 'RATE'",

@@ -238,12 +238,14 @@ def _put_to_slivers(question: Question, evidence: Evidence, cases: Cases, may_re
         return None
     wrong = outcome.wrong.copy()
     for row in np.flatnonzero(wrong).tolist() if may_refuse else ():
-        wrong[row] = not _is_refusal(outcome.explain(row))
+        wrong[row] = not _is_refusal(outcome.explain(row), evidence.bayes.trusting)
     return _failed(question, near, outcome, wrong, len(near)) if wrong.any() else None
 
 
-def _is_refusal(failure: Failure) -> bool:
+def _is_refusal(failure: Failure, may_overflow: bool) -> bool:
     example = failure.example
+    if may_overflow and example and not example.got:  # What overflows in a denominator leaves 0.
+        return True
     return bool(
         failure.fault
         or not example
