@@ -7,7 +7,7 @@ import numpy as np
 from grader.cases.layout import Layout
 from grader.cases.table import LONG, Cases, documented, within
 from grader.numerics.rows import Array, joined
-from grader.problem.models import Convention, Model, Quantity, can_occur, log_likelihood, observable, on_an_edge
+from grader.problem.models import Convention, Model, Quantity, can_be_judged, can_occur, log_likelihood, observable
 from grader.problem.own_files import likelihood_table
 
 BESIDE = 1e-4  # A real value is also tried this far to either side.
@@ -36,8 +36,7 @@ def slivers(typical: Cases, numbers: Sequence[float], model: Model, convention: 
             yield typical[np.zeros(len(sizes), int)].replace(size=np.array(sizes, int))
 
     cases = joined(list(all_changes()))
-    possible = can_occur(cases.x, cases.fixed, convention) & layout.contains(cases.rho)
-    cases = cases[possible & ~on_an_edge(cases.x, cases.fixed, model, convention)]
+    cases = cases[can_be_judged(cases.x, cases.fixed, model, convention) & layout.contains(cases.rho)]
     return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
 
 
@@ -65,7 +64,7 @@ def _moved_into_support(cases: Cases, model: Model, convention: Convention) -> C
     inside = can_occur(cases.x, cases.fixed, convention)[:, None]
     x = np.where(inside, cases.x, observable(cases.x, cases.fixed, model, convention))
     fixed = cases.fixed[:, None]
-    inside = (can_occur(cases.data, fixed, convention) & ~on_an_edge(cases.data, fixed, model, convention))[:, :, None]
+    inside = can_be_judged(cases.data, fixed, model, convention)[:, :, None]
     data = np.where(inside, cases.data, observable(cases.data, fixed, model, convention))
     return cases.replace(x=x, data=data)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.numerics.rows import Array, Rows
-from grader.problem.models import Convention, Model, Quantity, can_occur, on_an_edge, unpacked
+from grader.problem.models import Convention, Model, Quantity, can_be_judged, unpacked
 
 SHORT, LONG = 3, 20  # These are the most observations that are applied in turn, and that are passed as one sample.
 
@@ -53,7 +53,7 @@ def documented(cases: Cases, model: Model, convention: Convention) -> Array:
     """Which cases have data and fixed values that could have been drawn."""
     observations = np.concatenate([cases.x[:, None], cases.data], axis=1)
     fixed = cases.fixed[:, None]
-    good = can_occur(observations, fixed, convention) & ~on_an_edge(observations, fixed, model, convention)
+    good = can_be_judged(observations, fixed, model, convention)
     if convention.support:
         (quantity,), least = model.observed, convention.support(unpacked(fixed))[0]
         observations = observations - np.asarray(least)[..., None] + quantity.low

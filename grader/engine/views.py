@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.source import Source
-from grader.syntax.program import Piece, Program, Statement, line_at
+from grader.syntax.program import Piece, Program, Statement, line_at, program_of
 from grader.syntax.tree import Node
 
 _FEWEST_DECIMALS = 4
@@ -35,7 +35,7 @@ def without_rounding(view: View, families: Collection[str]) -> View:
     """An answer is right if it is within its own rounding to four or more decimals, and so if it is right without."""
     if not any(_MAY_ROUND.search(source.text) for source in view.sources):
         return view
-    program, spans, notes = Program(view.sources), list[tuple[Source, int, int]](), []
+    program, spans, notes = program_of(view.sources), list[tuple[Source, int, int]](), []
     for statement in program.needed([name for name in program.binders if any(f in name.lower() for f in families)]):
         source = statement.source
         for node in statement.node.walk():

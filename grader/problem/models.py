@@ -111,12 +111,13 @@ def observable(x: Array, fixed: Array, model: Model, convention: Convention) -> 
     return x
 
 
-def on_an_edge(x: Array, fixed: Array, model: Model, convention: Convention) -> Array:
-    """Whether a real x is just at an end of its support, where `>` and `>=` are both right."""
+def can_be_judged(x: Array, fixed: Array, model: Model, convention: Convention) -> Array:
+    """Whether each x can occur, and is not a real one just at an end of its support, where `>` is as right as `>=`."""
+    possible = can_occur(x, fixed, convention)
     if not convention.support or model.observed[0].whole:
-        return np.zeros(x.shape[:-1], bool)
+        return possible
     low, high = convention.support(unpacked(fixed))
-    return np.asarray((x[..., 0] == low) | (x[..., 0] == high))
+    return np.asarray(possible & (x[..., 0] != low) & (x[..., 0] != high))
 
 
 def can_occur(x: Array, fixed: Array, convention: Convention) -> Array:

@@ -165,26 +165,26 @@ def insertions(editor: Editor, library: Library) -> Iterator[Slip]:
     one, (log, imports) = Code("1"), library.function("log")
     for node in expressions(editor):
         code, is_operand = editor.code(node), node.parent is not None and node.parent.kind == "binary"
-        is_product = node.kind == "binary" and node.text in ("*", "/", "**")
+        role, is_product = _role(node), node.kind == "binary" and node.text in ("*", "/", "**")
         for other in map(Code, _in_scope(editor, node)):
-            if _role(node) or (node.kind in ("name", "index") and is_operand):
+            if role or (node.kind in ("name", "index") and is_operand):
                 for operator in "+-*/":
                     new = editor.binary(code, operator, other)
                     yield Slip((operator, other.text, code.text), (editor.span(node, new),))
             # One more observation beside a prior weight w brings in w/(w + 1), or its reciprocal.
             more = editor.binary(other, "+", one)
-            if is_product and (_role(node) or _is_term(node)):
+            if is_product and (role or _is_term(node)):
                 for above, below in ((other, more), (more, other)):
                     new = editor.binary(editor.binary(code, "*", above), "/", below)
                     yield Slip(None, (editor.span(node, new),))
-            if _role(node) in ("argument of sqrt", "item"):  # A new observation has a variance of its own.
+            if role in ("argument of sqrt", "item"):  # A new observation has a variance of its own.
                 new = editor.binary(code, "+", editor.binary(other, "**", Code("2")))
                 yield Slip(None, (editor.span(node, new),))
             if _is_spread(node):  # The standard deviation of a mean falls with the root of its weight.
                 root, needed = library.function("sqrt")
                 new = editor.binary(code, "/", Code(f"{root}({other.text})"))
                 yield Slip(None, (editor.span(node, new),), imports=needed)
-            if _role(node) == "result":  # In a log density, a Jacobian is a term.
+            if role == "result":  # In a log density, a Jacobian is a term.
                 new = editor.binary(code, "-", Code(f"{log}({other.text})"))
                 yield Slip(None, (editor.span(node, new),), imports=imports)
 

@@ -80,6 +80,13 @@ class Screen:
     def _of_prior(self) -> set[Statement]:
         return {piece.statement for piece in self.facts.reach(PRIOR)}
 
+    @cached_property
+    def _of_answer(self) -> set[Statement]:
+        """The code of every part, and whatever gives it its name."""
+        answer = self.check.answer
+        reached = {piece.statement for piece in self.facts.reach(*answer.parts.values())}
+        return reached | self.facts.program.needed([answer.name(part) for part in answer.parts.values()])
+
     def _uses(self, symptom: Symptom, statements: set[Statement]) -> bool:
         return any(piece.statement in statements for piece in self.facts.reach(symptom.part))
 
@@ -148,13 +155,14 @@ class Screen:
     def _dependants(self, statement: Statement) -> list[Statement]:
         """A function looks its names up when it is called, but whatever else used the statement is run again."""
         program, changed, again = self.facts.program, set(statement.binds), []
-        parts = self.check.answer.parts.values()
-        wanted = {piece.statement for piece in self.facts.reach(*parts)}
-        wanted |= program.needed([self.check.answer.name(part) for part in parts])
         for later in program.statements[program.statements.index(statement) + 1 :]:
             is_plain = later.function is not None and len(later.function.children) == 1
             uses = set() if is_plain else program.uses(later.node)[0]
-            if later in wanted and later.source is statement.source and not changed.isdisjoint(uses | later.binds):
+            if (
+                later in self._of_answer
+                and later.source is statement.source
+                and not changed.isdisjoint(uses | later.binds)
+            ):
                 again.append(later)
                 changed |= later.binds
         return again

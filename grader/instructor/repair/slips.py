@@ -135,10 +135,10 @@ def _of_hidden_import(function: Node, library: Library) -> Iterator[Slip]:
 
 def _of_integer_arrays(function: Node) -> Iterator[Slip]:
     """NumPy gives an array the type of its first values, and truncates whatever is later stored in it."""
-    assignments = [node.children for node in function.walk() if node.kind == "assign"]
-    filled = {target.children[0].text for target, *_ in assignments if target.kind == "index"}
-    filled |= {node.children[0].text for node in function.walk() if node.kind == "assign" and node.text == "+"}
-    for target, *_, value in assignments:
+    assignments = [node for node in function.walk() if node.kind == "assign"]
+    filled = {node.children[0].children[0].text for node in assignments if node.children[0].kind == "index"}
+    filled |= {node.children[0].text for node in assignments if node.text == "+"}
+    for target, *_, value in (node.children for node in assignments):
         if target.text in filled and value.callee in _ARRAYS and value.arguments:
             cause = Cause(
                 "an array of integers",

@@ -109,8 +109,9 @@ class _Writer:
     def _with_factor(self, logs: Sequence[Any]) -> Iterator[Change]:
         """The student's own result may lack just one factor of the right one."""
         scope = self.scope
-        for each in dict.fromkeys(map(Expr.of, logs)) if scope.result else ():
-            assert scope.result
+        if not scope.result:
+            return
+        for each in dict.fromkeys(map(Expr.of, logs)):
             render, is_below = scope.renderer(), all(weight < 0 for _, weight in each.terms)
             size = -each if is_below else each
             operator = ("-" if is_below else "+") if scope.is_log else ("/" if is_below else "*")

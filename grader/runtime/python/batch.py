@@ -44,9 +44,7 @@ class Batch:
 
     def __init__(self, setting: Setting, call: Call, arrays: Sequence[Array], namespace: Mapping[str, Any]) -> None:
         self.setting, self.call, self.arrays, self.namespace = setting, call, arrays, namespace
-        roles = [column.role for column in call.columns]
-        self.theta = roles.index("theta") if "theta" in roles else None
-        self.points = 1 if self.theta is None else arrays[self.theta].shape[1]
+        self.points = next((column.shape[1] for column in call.columns if column.role == "theta"), 1)
         self.keys = next((column.keys for column in call.columns if column.keys), call.fields)
         self.width, self.reply = call.width, Reply()
         self.values: list[Any] = []  # There is one for each call, and so `points` for each row.
@@ -60,7 +58,7 @@ class Batch:
             if self._whole_batch(function, start, stop):
                 return "batch"
             together = "rows"
-        if together != "never" and self.theta is not None and self.points > 3:
+        if together != "never" and self.points > 3:
             for arguments in zip(*self._columns(start, stop, by_row=True), strict=True):
                 row, start = start, start + 1
                 # Arrays stay in use if this ρ fails either way.

@@ -15,7 +15,7 @@ from grader.numerics.rows import Array
 from grader.runtime import wire
 from grader.runtime.limits import Limits
 from grader.runtime.protocol import PythonProtocol, Reader
-from grader.syntax.program import Program, line_at
+from grader.syntax.program import line_at, program_of
 from grader.syntax.python_text import TYPOGRAPHY
 
 _MARK = b"\x01reply "  # Anything else that reaches the stream is a student's printing.
@@ -110,7 +110,7 @@ class RProtocol(PythonProtocol):
 
 def _scratch_lines(request: wire.Load) -> list[list[int]]:
     """For each source, the lines that begin a statement on which no answer depends."""
-    program = Program(request.sources)
+    program = program_of(tuple(request.sources))
     needed = program.needed(
         [name for name in program.binders if any(family in name.lower() for family in request.families)]
     )
