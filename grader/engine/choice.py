@@ -1,9 +1,8 @@
 """Finds how to take an answer so that it earns most: under which convention, reading and view of the code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class Examiner:
     session: Session
     assignment: Assignment
     pools: dict[str, Pool]
-    closed_forms: Callable[[Model, Convention], Integrator | None]
+    closed_forms: Mapping[Convention, Integrator | None]
     can_reload: bool = True  # Functions that already live in this process cannot be loaded another way.
     far_out: bool = False  # See `Task`.
     _versions: dict[tuple[Source, ...], Version] = field(default_factory=dict)
@@ -93,8 +92,7 @@ class Examiner:
         conventions, declared, notes = _conventions(answer, self.assignment)
         domain, doubts = (stated.domain, ()) if stated else _domain(answer)
         conventions.sort(key=lambda convention: convention is not first)
-        closed_forms = partial(self.closed_forms, model)
-        task = Task(answer, domain, self.pools[model.name], self.assignment, closed_forms, self.far_out)
+        task = Task(answer, domain, self.pools[model.name], self.assignment, self.closed_forms, self.far_out)
         best, rivals = _best_convention(task, conventions)
         # Where a function's names and positions disagree, either may be what was meant. The names win a tie.
         ambiguous = answer.ambiguous() if best.lost else frozenset[str]()

@@ -57,9 +57,9 @@ class Marker:
             + [STUDENT] * bool(self.key.with_own_data),
         )
         self.slots = assignment.slots if "formulas" in assignment.languages else None
-        self._closed_forms: dict[Convention, Integrator | None] = {}
+        self.closed_forms: dict[Convention, Integrator | None] = {}
         if oracle and (closed_forms := hook("closed_forms")):
-            self._closed_forms = {
+            self.closed_forms = {
                 each: closed_forms(assignment, model, each) for model in self.models for each in model.conventions
             }
 
@@ -131,9 +131,7 @@ class Marker:
 
     @np.errstate(all="ignore")
     def _marked(self, student: Student, session: Session, files: Files, key: Key, can_reload: bool) -> Student:
-        examiner = Examiner(
-            session, self.assignment, self.pools, lambda _, each: self._closed_forms.get(each), can_reload
-        )
+        examiner = Examiner(session, self.assignment, self.pools, self.closed_forms, can_reload)
         first = examiner.first_view(files.sources)
         version = examiner.version(first.sources)
         # Every verdict is in before anything is explained, so that explaining cannot touch one.

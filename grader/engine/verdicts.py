@@ -1,6 +1,6 @@
 """Puts each question to one family of one answer, under one convention. Every verdict is reached here."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -44,7 +44,7 @@ class Task:
     domain: Domain | None
     pool: Pool
     assignment: Assignment
-    closed_forms: Callable[[Convention], Integrator | None]
+    closed_forms: Mapping[Convention, Integrator | None]
     far_out: bool = False  # If so, every function is tried far beyond the drawn ranges, whether it branches or not.
 
     @cached_property
@@ -63,7 +63,7 @@ class Task:
         """If `careful`, it takes no short cut."""
         parts = [part for part in self.answer.parts.values() if part.returns == "density"]
         answer = self.answer.varied(convention, "rows" if self.answer.branches(parts) else "batch")
-        bayes = Bayes(answer, self.assignment.accuracy, self.closed_forms(convention), edges=answer.edges([PRIOR]))
+        bayes = Bayes(answer, self.assignment.accuracy, self.closed_forms.get(convention), edges=answer.edges([PRIOR]))
         return replace(bayes, answer=answer.varied(together="never"), method="thorough") if careful else bayes
 
 

@@ -17,6 +17,7 @@ from grader.engine.mistakes.common_priors import CommonPriors, located
 from grader.engine.mistakes.likelihood_terms import adds_the_statistics, commutes
 from grader.engine.mistakes.standard import Standard, agree
 from grader.numerics.rows import Array
+from grader.numerics.solve import solve
 from grader.questions import conjugacy, marginal
 from grader.questions.question import Question
 
@@ -63,10 +64,20 @@ class ImpliedPrior(Standard):
 
     def holds(self, question: Question) -> bool:
         """It has the benefit of the doubt if nothing says what ρ means."""
-        if self.rho is None or not question.samples:
-            return True
-        known = np.isfinite(self.rho[:, 0])
-        study = self.priors.bayes.study(self.priors.samples.at(self.rho)[known])
+        return self.rho is None or not question.samples or self._holds_from(question, self.rho)
+
+    def follows(self, question: Question, mover: Part) -> bool:
+        """It is asked at the ρ from which the mover, wrong as it is, arrives at the true posterior."""
+        right = next((part for part in (UPDATE, TAU) if self._runs(part) and self.moves_rightly(part)), None)
+        if self.rho is None or right is None:
+            return False
+        samples = self.priors.samples
+        posterior = self.moved(right, samples.at(self.rho))
+        start = solve(lambda rho, rows: self.moved(mover, samples[rows].at(rho)) - posterior[rows], self.rho)
+        return bool(np.isfinite(start).any()) and self._holds_from(question, start)
+
+    def _holds_from(self, question: Question, rho: Array) -> bool:
+        study = self.priors.bayes.study(self.priors.samples.at(rho)[np.isfinite(rho[:, 0])])
         evidence = replace(self.evidence, bayes=self.priors.bayes)
         return not question.claim(evidence, study[study.usable]).wrong.any()
 

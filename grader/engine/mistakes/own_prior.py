@@ -68,7 +68,6 @@ class OwnPrior(Standard):
         return is_a_mean_of(logs[known], self._marginal_logs[known], 2 * self.evidence.tolerance.relative)
 
     def follows(self, question: Question, mover: Part) -> bool:
-        """Whether the answer is right about the student's own posterior, which is the prior at the mover's ρ."""
         cases, part = numbered(self.sample_study.cases), question.parts[0]
         rho, answer = self.moved(mover, cases), self.evidence.answer
         as_priors = cases.at(rho).replace(size=np.zeros(len(cases), int))[np.isfinite(rho).all(axis=1)]

@@ -193,7 +193,7 @@ class PartTracer:
         part, standard = question.parts[0], self.standard
         movers = [mover for mover in (BATCH_UPDATE, UPDATE, TAU) if self._runs(mover)]
         for mover in movers:
-            if isinstance(standard, OwnPrior) and self._of(mover) and standard.follows(question, mover):
+            if self._of(mover) and standard.follows(question, mover):
                 yield self._of(mover)
         if part.returns != "density" or "marginal" not in self.check.lost or not self._runs(part):
             return

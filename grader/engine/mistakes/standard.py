@@ -15,7 +15,7 @@ from grader.engine.sampling import rho_length
 from grader.engine.verdicts import FamilyCheck
 from grader.numerics.rows import Array, joined
 from grader.questions import conjugacy
-from grader.questions.question import Evidence
+from grader.questions.question import Evidence, Question
 
 _EACH = 20  # So many probes share a fixed value, which is enough to test a fit among them.
 _SAMPLES = 12
@@ -60,6 +60,10 @@ class Standard(ABC):
     @abstractmethod
     def moves_rightly(self, mover: Part) -> bool:
         """Whether τ, the update or the update on a sample takes ρ to the posterior."""
+
+    @abstractmethod
+    def follows(self, question: Question, mover: Part) -> bool:
+        """Whether the answer is right about the student's own posterior, which is the prior at the mover's ρ."""
 
     @abstractmethod
     def k_is_right(self) -> bool: ...

@@ -1,6 +1,7 @@
 # Finds a student's functions and declarations, and says what each can reach and how it works.
 
 many_points <- 200
+large <- 10  # No closed form has such a number in it. It may be a cap of any kind, as in `head(data, 30)`.
 integrated <- FALSE
 plain_integrate <- stats::integrate
 for (home in list(asNamespace("stats"), as.environment("package:stats"))) {
@@ -89,7 +90,7 @@ contents <- function(request, space, files) {
       })
       where <- place(attr(f, "srcref"), files)
       within <- reach(f)
-      branches <- any(within$names %in% branching)
+      branches <- any(within$names %in% branching) || any(abs(within$numbers) >= large)
       others <- setdiff(request$parts, part)
       uses <- Filter(function(other) any(c(other, paste0(family, c("_", "."), other)) %in% setdiff(within$names, if (joint != "$") other)), others)
       found$definitions[[paste0(family, "_", part)]] <- list(list(
