@@ -154,8 +154,7 @@ IN_NEGBIN = [
     ([PRIOR + "beta(p, 2, 3)", H + "1"], 1.5, f"prior shape: {ALL}; h value: marginal"),
     ([PRIOR + "beta(p, 2, 3)", UPDATE + "rho + (1, x)"], 1.5, f"prior shape: {ALL}; update value: conjugacy"),
     (
-        [*ONLY_OWN, PRIOR + "rho[0] * rho[1] * p ** (rho[0] - 1) * (1 - p ** rho[0]) ** (rho[1] - 1)", MARGINAL + "1"]
-        + [UPDATE + "rho * (r, x + 1)"],
+        [*ONLY_OWN, PRIOR + "rho[0] * rho[1] * p ** (rho[0] - 1) * (1 - p ** rho[0]) ** (rho[1] - 1)", MARGINAL + "1", UPDATE + "rho * (r, x + 1)"],
         1.5,
         f"prior not_conjugate: {ALL}",
     ),
@@ -261,7 +260,7 @@ IN_OTHERS = [
         "uniform",
         [
             "uniform_update = lambda rho, x: (rho[0] + 2, max(rho[1], x))",
-            "uniform_marginal = lambda x, rho: rho[0] / (rho[0] + 2) * rho[1] ** rho[0] / max(rho[1], x) ** (rho[0] + 2)",
+            "uniform_marginal = lambda x, rho: (lambda a, b: a / (a + 2) * b**a / max(b, x) ** (a + 2))(*rho)",
         ],
         4.5,
         "update value: conjugacy marginal",

@@ -294,7 +294,7 @@ class Answer:
             self.version.number, definition.name, definition.space, len(cases), [c for c, _ in described], width, is_log
         )
         call.salt = self.salt
-        if part.returns == "density":
+        if part.returns == "density" or not definition.branches:
             call.together = self.together
         if any(column.role == "sample" for column in call.columns):
             call.sizes = cases.size.tolist() if "data" in part.arguments else [1] * len(cases)

@@ -47,6 +47,12 @@ class Study(Rows):
         return np.asarray(np.isfinite(self.log_mass) & (self.risk <= 1))
 
     @property
+    def where_usable(self) -> "Study":
+
+        usable = self.usable
+        return self if usable.all() else self[usable]
+
+    @property
     def beyond(self) -> Array:
         """There is a density, but it cannot be checked fairly."""
         return ~self.outside & ~self.usable

@@ -16,7 +16,7 @@ from grader.cases.pool import SIMPLE_CASES, Pool, ordinary, placed
 from grader.cases.table import Cases
 from grader.engine import views
 from grader.engine.mistakes.likelihood_terms import at_landmarks, h_is_right
-from grader.engine.verdicts import FamilyCheck, Task, check_family, confirmed
+from grader.engine.verdicts import FamilyCheck, ShortCuts, Task, check_family, confirmed
 from grader.engine.views import View
 from grader.likelihood.models import Convention, Model
 from grader.questions import conjugacy
@@ -121,14 +121,14 @@ def _merit(check: FamilyCheck) -> tuple[float, float]:
 
 
 def _best_convention(task: Task, conventions: list[Convention]) -> tuple[FamilyCheck, list[Convention]]:
-    for careful in (False, True):
-        best, tied = check_family(task, conventions[0], careful), [conventions[0]]
+    for short_cuts in ShortCuts:
+        best, tied = check_family(task, conventions[0], short_cuts), [conventions[0]]
         for convention in conventions[1:]:
             if not best.lost:
                 break
             most = _most(best, convention)
             if most > best.points("pass"):
-                other = check_family(task, convention, careful)
+                other = check_family(task, convention, short_cuts)
                 most = other.points("pass")
                 if _merit(other) > _merit(best):
                     best, tied = other, []
@@ -138,10 +138,10 @@ def _best_convention(task: Task, conventions: list[Convention]) -> tuple[FamilyC
             suits = {convention: _suits(best, convention) for convention in tied}
             tied = [convention for convention in tied if suits[convention] == max(suits.values())]
             if best.convention not in tied:
-                other = check_family(task, tied[0], careful)
+                other = check_family(task, tied[0], short_cuts)
                 best = other if _merit(other) >= _merit(best) else best
         best, sure = confirmed(best)
-        if sure:  # Otherwise a failure came from a short cut, so everything is tried again with none.
+        if sure:
             break
     return best, [convention for convention in tied if convention is not best.convention]
 
@@ -168,7 +168,7 @@ def _most(check: FamilyCheck, convention: Convention) -> float:
                     study = evidence.bayes.study(
                         task.pool.cases(0, SIMPLE_CASES + 4, evidence.layout, convention, question.samples)
                     )
-                    studies[question.samples] = study[study.usable]
+                    studies[question.samples] = study.where_usable
                 study = studies[question.samples]
                 fails = bool(len(study) and question.claim(evidence, study).wrong.any())
             except (UnansweredError, HaltedError):

@@ -1,7 +1,8 @@
 """The cases that come after the drawn ones: where the student's update leads, and where their code branches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,8 +26,38 @@ class Trial:
     cases: Cases
     is_far: bool = False  # The cases lie beyond the stated ranges.
 
+    @cached_property
+    def study(self) -> Study:
+        """It has only the usable cases."""
+        return self.evidence.bayes.study(self.cases).where_usable
 
-def reached_rho(evidence: Evidence, usable: Study) -> Array:
+
+class Edges:
+    """The trials of one family. Questions whose functions have the same edges share them."""
+
+    def __init__(self, evidence: Evidence, usable: Study, always: bool) -> None:
+        """If `always`, the far cases are tried even on code that does not branch."""
+        self.evidence, self.always = evidence, always
+        self._reached = _reached_rho(evidence, usable)
+        self._around: dict[tuple[bool, tuple[float, ...]], list[Trial]] = {}
+
+    def trials(self, question: Question, usable: Study) -> list[Trial]:
+        answer, parts, found = self.evidence.answer, [PRIOR, *question.parts], []
+        if len(self._reached):
+            cases = usable.cases[np.arange(len(self._reached)) % len(usable)]
+            found.append(Trial(self.evidence, cases.at(self._reached)))
+        if self.always or answer.branches(parts):
+            key = question.samples, tuple(answer.edges(parts))
+            if key not in self._around:
+                self._around[key] = list(_trials_around(key[1], self.evidence, usable))
+            found += self._around[key]
+        # A numerical rule has a range of its own, and such an answer goes to review in any case.
+        if answer.works_by("integration", parts) or answer.works_by("simulation", parts):
+            return [trial for trial in found if not trial.is_far]
+        return found
+
+
+def _reached_rho(evidence: Evidence, usable: Study) -> Array:
     """Values of ρ that a right update leads to, and that lie where none was drawn: a negative mean, for example."""
     none = usable.cases.rho[:0]
     if evidence.layout.declared:  # An update that leaves a declared domain fails for that.
@@ -41,36 +72,32 @@ def reached_rho(evidence: Evidence, usable: Study) -> Array:
         return none
 
 
-def trials(question: Question, evidence: Evidence, usable: Study, reached: Array, always: bool) -> Iterator[Trial]:
-    """If `always`, the far cases are tried even on code that does not branch."""
-    answer, bayes, parts = evidence.answer, evidence.bayes, [PRIOR, *question.parts]
+def _trials_around(edges: Sequence[float], evidence: Evidence, usable: Study) -> Iterator[Trial]:
+    model, convention = evidence.model, evidence.bayes.convention
     # At a simple ρ the tails are heavy, so that a marginal far out is not too small to judge.
     typical = usable.cases[: SIMPLE_CASES - 2]
-    if len(reached):
-        yield Trial(evidence, usable.cases[np.arange(len(reached)) % len(usable)].at(reached))
-    if not always and not answer.branches(parts):
-        return
-    edges = answer.edges(parts)
-    tables = [slivers(typical, edges, evidence.model, bayes.convention, evidence.layout)]
-    if question.samples:
+    tables = [slivers(typical, edges, model, convention, evidence.layout)]
+    if typical.are_samples:
         tables.append(of_each_length(typical, edges))
+    drawn, far = np.abs(usable.cases.rho[usable.cases.rho != 0]), _far_evidence(evidence, usable)
     for cases in tables:
-        is_near = documented(cases, evidence.model, bayes.convention) & (cases.size <= LONG)
-        sizes, drawn = np.abs(cases.rho), np.abs(usable.cases.rho[usable.cases.rho != 0])
+        sizes = np.abs(cases.rho)
+        is_near = documented(cases, model, convention) & (cases.size <= LONG)
         is_near &= ((sizes <= drawn.max()) & ((sizes >= drawn.min()) | (sizes == 0))).all(axis=1)
-        yield Trial(evidence, cases[is_near])
-        # A numerical rule has a range of its own, and such an answer goes to review in any case.
-        if not (answer.works_by("integration", parts) or answer.works_by("simulation", parts)):
-            yield Trial(_far_evidence(question, evidence, usable), cases[~is_near], is_far=True)
+        if is_near.any():
+            yield Trial(evidence, cases[is_near])
+        if not is_near.all():
+            yield Trial(far, cases[~is_near], is_far=True)
 
 
-def _far_evidence(question: Question, evidence: Evidence, usable: Study) -> Evidence:
-    has_fit = (usable.span >= 0).mean() > 0.5
-    bayes = replace(evidence.bayes, trusting=True, method="fit" if has_fit else evidence.bayes.method)
-    if question.parts[0].returns == "rho" and has_fit and not evidence.model.support_moves:
-        extended = bayes.answer.with_stand_in(PRIOR, _ExtendedPrior.of(evidence, usable))
-        return replace(evidence, bayes=bayes, after_update=replace(bayes, answer=extended))
-    return replace(evidence, bayes=bayes)
+def _far_evidence(evidence: Evidence, usable: Study) -> Evidence:
+    if (usable.span >= 0).mean() <= 0.5:
+        return replace(evidence, bayes=replace(evidence.bayes, trusting=True))
+    bayes = replace(evidence.bayes, trusting=True, method="fit")
+    if evidence.model.support_moves:
+        return replace(evidence, bayes=bayes)
+    extended = bayes.answer.with_stand_in(PRIOR, _ExtendedPrior.of(evidence, usable))
+    return replace(evidence, bayes=bayes, after_update=replace(bayes, answer=extended))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def without_excused(bayes: Bayes, study: Study) -> Study:
     suspects = np.flatnonzero(study.outside)
     for rows in (suspects[:2], suspects[2:]):
         if len(rows) and study.usable.any():
-            guilty = rows[~_out_of_range(bayes, study.cases[rows], study[study.usable][:1])]
+            guilty = rows[~_out_of_range(bayes, study.cases[rows], study.where_usable[:1])]
             if len(guilty):  # One true failure is enough.
                 return study[~study.outside | np.isin(np.arange(len(study)), guilty)]
     return study[~study.outside] if len(suspects) and study.usable.any() else study

@@ -38,6 +38,14 @@ class Sampler:
         self.wanted = wanted + pool.added(samples)
         self.study = self._batch(max(self.wanted, self._opening))
 
+    @property
+    def study(self) -> Study:
+        return self._study
+
+    @study.setter
+    def study(self, study: Study) -> None:
+        self._study, self.usable = study, study.where_usable
+
     def fill(self) -> None:
         study = self.study
         if len(self.bayes.model.theta.axes) > 1 and not (study.span >= 0)[study.usable].any():
@@ -45,15 +53,15 @@ class Sampler:
         lost = ~study.usable[: self._opening]
         if lost.any() and study.usable.any():
             # The opening holds every corner of the data. None may be lost along with a ρ that cannot be used.
-            cases, usable = study.cases[: self._opening][lost], study[study.usable]
+            cases, usable = study.cases[: self._opening][lost], self.usable
             mild = usable.cases.rho[np.argsort(usable.risk, kind="stable")[: len(usable) // 2 + 1]]
             self.study += self.bayes.study(cases.at(mild[np.arange(len(cases)) % len(mild)]))
-        while self.study.usable.sum() < self.wanted and self.grow():
+        while len(self.usable) < self.wanted and self.grow():
             pass
 
     def grow(self) -> bool:
         """Adds cases, unless that is hopeless."""
-        usable = int(self.study.usable.sum())
+        usable = len(self.usable)
         if not usable or self._tried >= _MAX_TRIED * self.wanted:
             return False
         missing = self.wanted - usable if usable < self.wanted else self.wanted // 4
@@ -85,10 +93,9 @@ def gather(bayes: Bayes, pool: Pool, domain: Domain | None, wanted: int) -> tupl
         if is_no_box(study):
             sampler.layout = replace(sampler.layout, loose=True)
         sampler.study = study if sampler.layout.loose else without_excused(bayes, study)
-    usable = sampler.study[sampler.study.usable]
-    if not len(usable):
+    if not len(sampler.usable):
         return sampler, "range"
-    return sampler, None if _varies(usable) else "constant"
+    return sampler, None if _varies(sampler.usable) else "constant"
 
 
 def _shares(study: Study, groups: int) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -17,11 +18,10 @@ from grader.cases.pool import SIMPLE_CASES, Pool
 from grader.cases.shrink import complexity, shrink
 from grader.cases.table import LONG, Cases, documented
 from grader.engine.answer_text import AnswerText
-from grader.engine.edges import Trial, reached_rho, trials
+from grader.engine.edges import Edges, Trial
 from grader.engine.overflow import Excusing
 from grader.engine.sampling import Obstacle, Sampler, gather
 from grader.likelihood.models import Convention
-from grader.numerics.rows import Array
 from grader.questions import normalization
 from grader.questions.question import Claim, Evidence, Failure, Outcome, Question, raised_failure
 from grader.results import Verdict
@@ -34,6 +34,14 @@ _OBSTACLES: dict[Obstacle, str] = {
     "constant": "is the same density, to within 1%, whatever ρ is",
     "range": "is too concentrated or too extreme to be checked reliably at the ρ that were tried",
 }
+
+
+class ShortCuts(Enum):
+    """A failure that comes from a short cut is not confirmed. The family is then checked again with fewer."""
+
+    ALL = auto()  # The prior is integrated by way of its fit, and functions are called with many cases at once.
+    BATCHES = auto()
+    NONE = auto()
 
 
 @dataclass(frozen=True)
@@ -59,12 +67,13 @@ class Task:
     def worth(self) -> dict[str, float]:
         return {each.name: self.assignment.worth(self.answer.model.name, each.name) for each in self.questions}
 
-    def bayes(self, convention: Convention, careful: bool = False) -> Bayes:
-        """If `careful`, it takes no short cut."""
+    def bayes(self, convention: Convention, short_cuts: ShortCuts = ShortCuts.ALL) -> Bayes:
         parts = [part for part in self.answer.parts.values() if part.returns == "density"]
         answer = self.answer.varied(convention, "rows" if self.answer.branches(parts) else "batch")
+        if short_cuts is ShortCuts.NONE:
+            answer = answer.varied(together="never")
         bayes = Bayes(answer, self.assignment.accuracy, self.closed_forms.get(convention), edges=answer.edges([PRIOR]))
-        return replace(bayes, answer=answer.varied(together="never"), method="thorough") if careful else bayes
+        return bayes if short_cuts is ShortCuts.ALL else replace(bayes, method="thorough")
 
 
 @dataclass(frozen=True)
@@ -96,10 +105,9 @@ class FamilyCheck:
     def has_prior(self) -> bool:
         return self.evidence is not None and self.obstacle is None
 
-    @cached_property
+    @property
     def usable(self) -> Study:
-        study = self.samplers[False].study
-        return study[study.usable]
+        return self.samplers[False].usable
 
     @property
     def has_fit(self) -> bool:
@@ -117,9 +125,9 @@ class FamilyCheck:
         return [name for name in self.findings if not self.passed(name)]
 
 
-def check_family(task: Task, convention: Convention, careful: bool = False) -> FamilyCheck:
+def check_family(task: Task, convention: Convention, short_cuts: ShortCuts = ShortCuts.ALL) -> FamilyCheck:
     """The failures are not yet confirmed, and so have no message."""
-    bayes, wanted = task.bayes(convention, careful), task.assignment.cases
+    bayes, wanted = task.bayes(convention, short_cuts), task.assignment.cases
     try:
         sampler, obstacle = gather(bayes, task.pool, task.domain, wanted)
     except (UnansweredError, HaltedError) as error:
@@ -128,7 +136,7 @@ def check_family(task: Task, convention: Convention, careful: bool = False) -> F
     if obstacle:
         finding = _obstructed(evidence, sampler.study, obstacle)
         return FamilyCheck(task, convention, dict.fromkeys(task.worth, finding), evidence, samplers, obstacle)
-    findings, reached = {}, reached_rho(evidence, sampler.study[sampler.study.usable])
+    findings, edges = {}, Edges(evidence, sampler.usable, task.far_out)
     for question in task.questions:
         try:
             if question.samples and not task.answer.defines(question.parts[0]):
@@ -136,7 +144,7 @@ def check_family(task: Task, convention: Convention, careful: bool = False) -> F
             if question.samples not in samplers:
                 samplers[True] = Sampler(bayes, task.pool, sampler.layout, wanted, samples=True)
                 samplers[True].fill()
-            findings[question.name] = _put(question, task, evidence, samplers[question.samples], reached)
+            findings[question.name] = _put(question, task, evidence, samplers[question.samples], edges)
         except (UnansweredError, HaltedError) as error:  # This costs only the check that needs the function.
             findings[question.name] = _stopped(task.answer, error)
     return FamilyCheck(task, convention, findings, evidence, samplers)
@@ -157,15 +165,22 @@ def confirmed(check: FamilyCheck) -> tuple[FamilyCheck, bool]:
 
 
 def _judged(question: Question, evidence: Evidence, study: Study) -> Study:
-    """The cases that a claim is put to. A declared domain claims that the prior is a density on all of it."""
-    is_claimed = question is normalization.QUESTION and evidence.layout.declared and not evidence.layout.loose
-    chosen = study.usable | study.outside if is_claimed else study.usable
-    return study if chosen.all() else study[chosen]
+    """The cases that a claim is put to."""
+    if _claims_the_domain(question, evidence) and study.outside.any():
+        return study[study.usable | study.outside]
+    return study.where_usable
 
 
-def _put(question: Question, task: Task, evidence: Evidence, sampler: Sampler, reached: Array) -> Finding:
+def _claims_the_domain(question: Question, evidence: Evidence) -> bool:
+    """A declared domain claims that the prior is a density on all of it."""
+    return question is normalization.QUESTION and evidence.layout.declared and not evidence.layout.loose
+
+
+def _put(question: Question, task: Task, evidence: Evidence, sampler: Sampler, edges: Edges) -> Finding:
     while True:
-        study = _judged(question, evidence, sampler.study)
+        study = sampler.usable
+        if _claims_the_domain(question, evidence):
+            study = _judged(question, evidence, sampler.study)
         if not len(study):
             return Finding("undecided")
         outcome = Excusing(question.claim)(evidence, study)
@@ -184,7 +199,7 @@ def _put(question: Question, task: Task, evidence: Evidence, sampler: Sampler, r
             break
     off = 0.0 if outcome.off is None else float(np.nan_to_num(outcome.off[outcome.right]).max(initial=0))
     overflows = bool(np.any(outcome.no_number))
-    for trial in trials(question, evidence, study[study.usable], reached, task.far_out):
+    for trial in edges.trials(question, sampler.usable):
         if finding := _put_to_trial(question, trial):
             if finding.verdict == "fail":
                 return replace(finding, cases=len(study) + finding.cases)
@@ -216,8 +231,7 @@ def _failed(study: Study, outcome: Outcome, cases: int) -> Finding:
 def _put_to_trial(question: Question, trial: Trial) -> Finding | None:
     evidence, halts = trial.evidence, dict(trial.evidence.answer.halts)
     try:
-        study = evidence.bayes.study(trial.cases) if len(trial.cases) else None
-        if not study or not (study := study[study.usable]):
+        if not (study := trial.study):
             return None
         outcome = Excusing(question.claim, everywhere=trial.is_far)(evidence, study)
     except HaltedError:

@@ -37,10 +37,19 @@ class Reader:
         self._definitions = {
             left.name: (left, statement)
             for left, statement in zip(self.lefts, self.statements, strict=True)
-            if left and (not known.knows(left.name) or left.name in self.given) and not statement.is_range
+            if left and self._is_definition(left.name, statement, known)
         }
         self.vocabulary = self.vocabulary_with(list(self._definitions))
         self.defined: dict[str, Term] = {}
+
+    def _is_definition(self, name: str, statement: Statement, known: Vocabulary) -> bool:
+        if statement.is_range:
+            return False
+        if not known.knows(name) or name in self.given:
+            return True
+        # "N = a + b" gives a second spelling a new meaning, and "y = 0, 1, 2" only lists its values.
+        value = statement.sides[-1]
+        return name in known.spare and len(self.statements) > 1 and [each.kind for each in value] != ["number"]
 
     def number(self, subjects: Sequence[str]) -> Term:
         """The last statement that is no definition is the answer. A range of one of the subjects is its support."""

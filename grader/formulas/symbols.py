@@ -123,7 +123,11 @@ class Symbols:
         names = [name for name in symbols if not name.startswith("rho_") or not self.parameters or len(name) > 5]
         vectors = {name.rpartition("_")[0] for name in symbols if name.endswith("_1")}
         indexed = {*vectors, *(name for name in sample if "_" not in name)}
-        return Vocabulary(dict.fromkeys([*names, *defined, *symbols, *sample]), indexed, functions)
+        known = dict.fromkeys([*names, *defined, *symbols, *sample])
+        own = {*self.theta, *self.x, *self.fixed, *(each.name for each in self.parameters)}
+        spare = [name for name in known if name not in own and not name.startswith("rho")]
+        subjects = [*self.theta, "theta"] if part.returns == "rho" else []
+        return Vocabulary(known, indexed, functions, spare, subjects)
 
     def bound(self, given: Mapping[str, Sequence[Any]], size: Any) -> tuple[dict[str, Value], dict[str, Value]]:
         """Each symbol's value, from the components of each argument. Then the same for those inside a sum."""

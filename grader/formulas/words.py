@@ -54,6 +54,8 @@ class Vocabulary:
     symbols: Collection[str] | None  # With None, any symbol will do, as where ρ's components are being named.
     indexed: Collection[str] = ()  # These may take an index, as x does in xᵢ.
     functions: Collection[str] = ()  # These are the student's own slots.
+    spare: Collection[str] = ()  # These are second spellings, such as N for n, which the student may define otherwise.
+    subjects: Collection[str] = ()  # A law may be said to be of one of these, though the slot has no value for it.
 
     @cached_property
     def bases(self) -> set[str]:
@@ -98,7 +100,7 @@ class _Reader:
                 yield from self._of_indicator(token)
             elif token.kind == "number":
                 yield _word("NUMBER", token)
-            elif token.is_sign("^") and self.pending and self.pending[-1].spelt in ("T", "top", "intercal"):
+            elif token.is_sign("^") and self.pending and self._is_transpose(self.pending[-1].spelt):
                 self.pending.pop()  # A vector is the same to us as a row and as a column.
             elif token.is_sign("^") and self.pending and self.pending[-1].kind == "word":
                 yield _word("CARET", token)
@@ -107,6 +109,9 @@ class _Reader:
                 yield _word(_TERMINALS[token.text], token)
             else:
                 raise UnreadableError(f"{token.text} has no meaning here", token.start, token.end)
+
+    def _is_transpose(self, exponent: str) -> bool:
+        return exponent in ("T", "top", "intercal") and exponent not in self.vocabulary.bases
 
     def _next_is(self, *signs: str) -> bool:
         return bool(self.pending) and self.pending[-1].is_sign(*signs)
@@ -248,7 +253,7 @@ class _Reader:
         del self.pending[len(self.pending) - 1 - taken - 2 * has_index :]
         words = [Word("LAW", law, token.start, token.end), Word("OPEN", "(", group.start, group.start + 1)]
         *point, _ = split(group.inside, "|", ";")
-        if point:
+        if point and "".join(each.spelt for each in point[0]) not in self.vocabulary.subjects:
             words += [*words_of(point[0], self.vocabulary), Word("BAR", "|", group.start, group.start)]
         words += words_of(index, self.vocabulary)
         for place, item in enumerate(items):
@@ -280,6 +285,13 @@ class _Reader:
         return [
             replace(word, text=piece, start=a, end=b) for piece, a, b in zip(pieces, starts, starts[1:], strict=False)
         ]
+
+    def _has_index_after_power(self) -> bool:
+        """The index in σ²₀ is the base's, and the one in p^ρ₁ is the exponent's."""
+        if len(self.pending) < 4 or not self.pending[-3].is_sign("_"):
+            return False
+        exponent, index = self.pending[-2], self.pending[-4]
+        return not (exponent.is_letters and self.vocabulary.knows(f"{exponent.text}_{index.spelt}"))
 
     def _symbol(self, token: Token) -> Word:
         vocabulary, name, start, end = self.vocabulary, token.text, token.start, token.end
@@ -314,7 +326,7 @@ class _Reader:
                         primes + raised.inside[0].text,
                         [following, replace(raised, inside=raised.inside[1:])],
                     )
-                elif len(self.pending) > 2 and self.pending[-3].is_sign("_") and not index:
+                elif not index and self._has_index_after_power():
                     powers = [following, raised]  # The index comes after the power, as in σ²₀.
                 else:
                     break

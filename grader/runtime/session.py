@@ -32,6 +32,7 @@ from grader.source import Source
 MAX_RESTARTS = 20
 _START_SECONDS = 300  # A zygote may have much to import on a busy machine.
 _TRIAL_SHARE = 0.2  # An edit that is only being tried gets this share of the time for a call.
+_KEPT_REPLIES = 32
 _T = TypeVar("_T")
 
 
@@ -101,6 +102,7 @@ class Isolated:
     def __post_init__(self) -> None:
         self._loads: list[wire.Load] = []
         self._spent: dict[object, float] = {}
+        self._replies: dict[bytes, tuple[wire.Reply, Array]] = {}
         self._worker: _Worker | None = None
 
     def __enter__(self) -> "Isolated":
@@ -123,6 +125,15 @@ class Isolated:
         return Version(request.version, sources, self._load(request))
 
     def call(self, call: wire.Call, arrays: Sequence[Array]) -> tuple[wire.Reply, Array]:
+        """Tracing and mending ask many things twice, so the latest replies are kept."""
+        key = wire.packed(call, b"".join(array.tobytes() for array in arrays))
+        if key not in self._replies:
+            if len(self._replies) >= _KEPT_REPLIES:
+                del self._replies[next(iter(self._replies))]
+            self._replies[key] = self._call(call, arrays)
+        return self._replies[key]
+
+    def _call(self, call: wire.Call, arrays: Sequence[Array]) -> tuple[wire.Reply, Array]:
         if not self._worker or call.version not in self._worker.versions:
             self._load(self._loads[call.version])
         account = call.version, call.name, bool(call.patches)

@@ -42,7 +42,7 @@ class Watchdog:
     def begin(self, budget: float, each: float, calls: int) -> None:
         """The request may take `budget` seconds for its count of calls, and `each` for any one step."""
         self._budget, self._each, self._calls = budget, each, calls
-        self._clock, self.spent = self._now(), 0.0
+        self._clock, self.spent = time.monotonic() - self._waited, 0.0  # An idle worker waits for no core.
         self._place: tuple[int, ...] = ()
         self._moved = 0.0
         self._first_moved: tuple[float, int] | None = None

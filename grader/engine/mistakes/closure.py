@@ -52,7 +52,7 @@ def _reaches_posteriors(check: FamilyCheck, convention: Convention) -> bool:
     bayes, layout = check.task.bayes(convention), check.evidence.layout
     cases = check.task.pool.cases(0, SIMPLE_CASES + 8, layout, convention).single()
     study = bayes.study(cases.at(check.usable.cases.rho[np.arange(len(cases)) + SIMPLE_CASES - len(check.usable) - 2]))
-    study = study[study.usable][:_CASES]
+    study = study.where_usable[:_CASES]
     if not len(study):
         return True
     space = bayes.model.theta

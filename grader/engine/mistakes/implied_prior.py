@@ -79,7 +79,7 @@ class ImpliedPrior(Standard):
     def _holds_from(self, question: Question, rho: Array) -> bool:
         study = self.priors.bayes.study(self.priors.samples.at(rho)[np.isfinite(rho[:, 0])])
         evidence = replace(self.evidence, bayes=self.priors.bayes)
-        return not question.claim(evidence, study[study.usable]).wrong.any()
+        return not question.claim(evidence, study.where_usable).wrong.any()
 
     @cached_property
     def _sources(self) -> list[Part]:

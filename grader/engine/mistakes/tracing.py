@@ -154,7 +154,7 @@ def _moves_rightly(check: FamilyCheck, task: Task, convention: Convention) -> bo
         study = evidence.bayes.study(
             placed(ordinary(evidence.model, _GLANCE, len(evidence.layout)), evidence.layout, evidence.model, convention)
         )
-        study = study[study.usable]
+        study = study.where_usable
         movers = [part for part in (UPDATE, TAU) if len(study) and task.answer.answers(part, study.cases)]
         return any(conjugacy.claim(evidence, study, part).right.all() for part in movers)
     return False

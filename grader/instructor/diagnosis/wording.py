@@ -107,7 +107,7 @@ def _cases(standard: OwnPrior, part: Part) -> Cases:
 def _is_right_as_a_rule(tracing: Tracing, root: Root, standard: OwnPrior) -> bool:
     question = tracing.check.task.assignment.known_questions[tracing.mistakes[root][0]]
     study = standard.evidence.bayes.study(standard.probes(question.samples))
-    return bool(study.usable.any() and question.claim(standard.evidence, study[study.usable]).right.mean() > 0.7)
+    return bool(study.usable.any() and question.claim(standard.evidence, study.where_usable).right.mean() > 0.7)
 
 
 def _depends_on(tracing: Tracing, root: Root, cases: Cases) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, floor, log10
+from math import ceil, floor, isnan, log10
 from typing import Literal
 
 import numpy as np
@@ -36,13 +36,18 @@ class _Scale:
     end: float
 
     def __call__(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
-        return round(self.start + (self.end - self.start) * max(-20.0, min(share, 20.0)), 1)
+        return self.each([value])[0]
+
+    def each(self, values: Sequence[Number]) -> list[float]:
+        shares = (np.array(values, float) - self.low) / (self.high - self.low)
+        places: list[float] = (self.start + (self.end - self.start) * shares.clip(-20, 20)).round(1).tolist()
+        return places
 
     def ticks(self, low: float, high: float) -> list[tuple[float, str]]:
         unit = 10.0 ** floor(log10((high - low) / 5))
         step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 5.5)
-        return [(self(step * i), number(step * i, 4)) for i in range(ceil(low / step), floor(high / step) + 1)]
+        values = [step * i for i in range(ceil(low / step), floor(high / step) + 1)]
+        return [(place, number(value, 4)) for place, value in zip(self.each(values), values, strict=True)]
 
 
 def of_picture(picture: Picture) -> Plot | None:
@@ -78,7 +83,8 @@ def plot(curve: Curve, labels: Sequence[str], discrete: bool = False) -> Plot | 
     down = _Scale(0, 1.05 * max(true, min(yours, _HEADROOM * true)), BOTTOM, TOP)
 
     def points(values: list[Number], form: str) -> str:
-        return "".join(form.format(across(x), down(y)) for x, y in zip(curve.at, values, strict=True) if y is not None)
+        places = zip(across.each(curve.at), down.each(values), strict=True)
+        return "".join(form.format(x, y) for x, y in places if not isnan(y))
 
     if discrete:
         yours_path, true_path = points(own, "M{} {}h0"), points(curve.true, f"M{{}} {{}}V{BOTTOM}")
@@ -96,8 +102,8 @@ def _contours(curve: Curve, values: list[Number], peak: float, across: _Scale, d
 
     grid = np.nan_to_num(np.array(values, float)).reshape(len(curve.across), len(curve.at))
     generator = contourpy.contour_generator(curve.at, curve.across, grid, line_type="Separate")
-    lines = [np.asarray(line).tolist() for level in _LEVELS for line in generator.lines(level * peak)]
-    return "".join("M" + "L".join(f"{across(x)} {down(y)}" for x, y in line) for line in lines)
+    lines = [np.asarray(line).T.tolist() for level in _LEVELS for line in generator.lines(level * peak)]
+    return "".join("M" + "L".join(map("{} {}".format, across.each(xs), down.each(ys))) for xs, ys in lines)
 
 
 def _words(curve: Curve, labels: Sequence[str]) -> str:

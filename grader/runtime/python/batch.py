@@ -14,6 +14,7 @@ import numpy as np
 
 from grader.numerics.rows import Array
 from grader.runtime.python import returned
+from grader.runtime.python.elementwise import Elementwise
 from grader.runtime.python.reach import is_own
 from grader.runtime.python.returned import Record, ReturnError
 from grader.runtime.python.timer import EndlessLoop
@@ -53,22 +54,24 @@ class Batch:
         self.stopped = False
         self._seen: dict[object, int] = {}
 
-    def run(self, function: Callable[..., Any], start: int, stop: int, together: Together) -> Together:
+    def run(
+        self,
+        function: Callable[..., Any],
+        start: int,
+        stop: int,
+        together: Together,
+        elementwise: Elementwise | None = None,
+    ) -> Together:
         """Makes the calls of those rows, and says how many at once the function has turned out to take."""
         function = self._adapted(function)
-        if together == "batch" and (stop - start) * self.points >= _FEW and stop - start > 1:
-            if self._whole_batch(function, start, stop):
-                return "batch"
-            together = "rows"
-        if together != "never" and self.points > 3:
-            for arguments in zip(*self._columns(start, stop, by_row=True), strict=True):
-                row, start = start, start + 1
-                # Arrays stay in use if this ρ fails either way.
-                if not self._whole_row(function, row, arguments) and not self._one_by_one(function, row, start):
-                    together = "never"
-                    break
-        self._one_by_one(function, start, stop)
-        return together
+        if together != "batch" or not elementwise or (stop - start) * self.points < _FEW or stop - start == 1:
+            return together if self._by_rows(function, start, stop, together != "never") else "never"
+        if self._whole_batch(function, start, stop, elementwise):
+            return "batch"
+        takes_rows = self._by_rows(function, start, stop, True)
+        if 0 < len(self.reply.rows) < stop - start:  # Those few cases may be all that stopped the batch.
+            return "batch"
+        return "rows" if takes_rows else "never"
 
     def first_call(self, function: Callable[..., Any]) -> None:
         """Makes the first call alone, for its effects. Any fault comes again when the rows are run."""
@@ -130,6 +133,18 @@ class Batch:
                     return kind(**fields)
         return Record(fields)
 
+    def _by_rows(self, function: Callable[..., Any], start: int, stop: int, takes_rows: bool) -> bool:
+        """Says whether the function still seems to take all of a row's θ at once."""
+        if takes_rows and self.points > 3:
+            for arguments in zip(*self._columns(start, stop, by_row=True), strict=True):
+                row, start = start, start + 1
+                # Arrays stay in use if this ρ fails either way.
+                if not self._whole_row(function, row, arguments) and not self._one_by_one(function, row, start):
+                    takes_rows = False
+                    break
+        self._one_by_one(function, start, stop)
+        return takes_rows
+
     def _one_by_one(self, function: Callable[..., Any], start: int, stop: int) -> bool:
         """Says whether every call failed."""
         if start == stop or self.stopped:
@@ -162,22 +177,26 @@ class Batch:
         self._add(values)
         return True
 
-    def _whole_batch(self, function: Callable[..., Any], start: int, stop: int) -> bool:
+    def _whole_batch(self, function: Callable[..., Any], start: int, stop: int, elementwise: Elementwise) -> bool:
         """Passes every row at once, with the components of a vector first so that it can be unpacked."""
-        arguments = []
+        if self.width is None or any(column.role == "sample" or column.keys for column in self.call.columns):
+            return False
+        shape = (stop - start, self.points) if self.points > 1 else (stop - start,)
+        arguments, sizes = [], np.zeros(stop - start)
         for column, array in zip(self.call.columns, self.arrays, strict=True):
-            if column.role == "sample" or column.keys:
-                return False
             part = array[start:stop].astype(int if column.whole else float)
-            if column.role != "theta":
-                part = part[:, None].repeat(self.points, axis=1)
-            arguments.append(part.ravel() if part.ndim == 2 else part.reshape(-1, part.shape[2]).T.copy())
-        values = self._as_array(function, arguments, ((stop - start) * self.points,))
+            if column.whole and part.ndim == 1:
+                sizes += part
+            if column.role == "theta":
+                part = part.reshape(*shape, *part.shape[2:])
+            elif self.points > 1:  # What depends on ρ alone is then worked out once for all of a row's θ.
+                part = part[:, None]
+            arguments.append(part.transpose(-1, *range(len(shape))) if part.ndim > len(shape) else part)
+        with elementwise.in_place():
+            values = self._as_array(function, arguments, shape)
         if values is None:
             return False
-        # A function that mixes the rows together is most plainly wrong at a row that is unlike the rest.
-        finite = np.where(np.isfinite(values), values, np.nanmedian(values) if np.isnan(values).any() else 0)
-        for index in {len(values) - 1, len(values) // 2, int(finite.argmax()), int(np.isfinite(values).argmin())}:
+        for index in _to_check(values, int(sizes.argmax()) * self.points):
             row, point = divmod(index, self.points)
             if not self._agrees(function, start + row, point, values[index]):
                 return False
@@ -188,21 +207,38 @@ class Batch:
         self.values += values.tolist()
         self.setting.progress[STEP] = len(self.values)
 
-    def _as_array(self, function: Callable[..., Any], arguments: Sequence[Any], shape: tuple[int]) -> Array | None:
+    def _as_array(self, function: Callable[..., Any], arguments: Sequence[Any], shape: tuple[int, ...]) -> Array | None:
+        """A number, or a row of them, for each of the calls that the arguments stand for."""
         try:
             value = function(*arguments)
+            if self.width:
+                values = np.empty((*shape, self.width))
+                for column, component in zip(values.T, value, strict=True):
+                    column[:] = component
+                return values
             values = np.asarray(value if isinstance(value, np.ndarray) else self._evaluated(value, arguments))
         except _CAUGHT:
             return None
-        return values if values.shape == shape and values.dtype == float else None
+        return values.ravel() if values.shape == shape and values.dtype == float else None
 
-    def _agrees(self, function: Callable[..., Any], row: int, point: int, together: float) -> bool:
-        arguments = [column[point] for column in self._columns(row, row + 1)]
+    def _agrees(self, function: Callable[..., Any], row: int, point: int, together: Array) -> bool:
+        arguments = []
+        for column, array in zip(self.call.columns, self.arrays, strict=True):
+            given = (array[row, point] if column.role == "theta" else array[row]).astype(int if column.whole else float)
+            if column.role == "sample":
+                given = given[: self.call.sizes[row]]
+            elif column.keys:
+                given = self._record_of(column, given.tolist())
+            elif not given.ndim:
+                given = given.item()
+            arguments.append(given)
         try:
-            alone = self._number(function(*arguments), arguments)
+            value = function(*arguments)
+            alone = self._numbers(value, arguments) if self.width else [self._number(value, arguments)]
         except _CAUGHT:
             return False
-        return bool(abs(alone - together) <= 1e-11 * abs(alone) or repr(alone) == repr(float(together)))
+        pairs = zip(alone, together.ravel().tolist(), strict=True)
+        return all(abs(one - other) <= 1e-11 * abs(one) or repr(one) == repr(other) for one, other in pairs)
 
     def _evaluated(self, value: Any, arguments: Sequence[Any]) -> Any:
         """A law stands for its density at the subject."""
@@ -260,6 +296,19 @@ class Batch:
             undefined=(getattr(error, "name", None) or "")[:80] if type(error) is NameError else "",
             package=absent_package(error),
         )
+
+
+def _to_check(values: Array, largest_counts: int) -> set[int]:
+    """The calls of a batch that are made again alone.
+
+    A function that mixes the rows together is most plainly wrong at a row that is unlike the rest, and an array of
+    whole numbers wraps round where they are largest.
+    """
+    first = values if values.ndim == 1 else values[:, 0]
+    is_finite = np.isfinite(first)
+    if is_finite.all():
+        return {len(first) - 1, largest_counts, int(first.argmax())}
+    return {len(first) - 1, largest_counts, int(np.where(is_finite, first, -np.inf).argmax()), int(is_finite.argmin())}
 
 
 def absent_package(error: BaseException) -> str:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from grader.numerics.rows import Array
 from grader.runtime.python.batch import Batch, Setting
 from grader.runtime.python.callables import code_of, is_stub, parameters_of, with_construction
+from grader.runtime.python.elementwise import Elementwise
 from grader.runtime.python.methods import may_be_numerical, methods_of
 from grader.runtime.python.reach import Reach
 from grader.runtime.python.values import given
@@ -49,6 +50,7 @@ class Host:
         """`modules` are those that each source has been run as. A patch is applied to them."""
         self.namespaces, self.setting, self.modules = namespaces, setting, modules or {}
         self._together: dict[object, Together] = {}
+        self._elementwise: dict[tuple[int, str], Elementwise] = {}
         self._unwatched: dict[tuple[int, str], Reach] = {}
 
     def contents(self, families: Mapping[str, str], parts: Sequence[str], values: Sequence[str] = ()) -> Contents:
@@ -95,7 +97,7 @@ class Host:
             function, reach = self._resolve(call.space, call.name), self._unwatched.get((call.space, call.name))
             if reach:
                 batch.reply.methods = methods_of(partial(batch.first_call, function), reach, self.setting.files)
-            found = batch.run(function, 0, rows, together)
+            found = batch.run(function, 0, rows, together, self._elementwise.get((call.space, call.name)))
             if reach and len(batch.reply.rows) < rows:  # Until then, it may have been called in the wrong way.
                 del self._unwatched[call.space, call.name]
             if found != together:
@@ -123,6 +125,7 @@ class Host:
                 contents.definitions[name][index] = replace(
                     each, uses=tuple(other for other in uses if other != name), branches=reach.branches, numbers=numbers
                 )
+                self._elementwise[each.space, each.name] = Elementwise(reach, self.setting.files)
                 if may_be_numerical(reach):
                     self._unwatched[each.space, each.name] = reach
 

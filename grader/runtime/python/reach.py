@@ -73,6 +73,10 @@ class Reach:
                 pending += [value for value in named if id(value) not in self.objects]
         self.branches |= any(abs(number) >= _LARGE for number in self.numbers)
 
+    @property
+    def globals(self) -> list[dict[str, Any]]:
+        return [space for space in self._namespaces.values() if isinstance(space, dict)]
+
     def _held_by(self, value: Any) -> Iterator[object]:
         if inspect.isfunction(value):
             yield from self._of_function(value)

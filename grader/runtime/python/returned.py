@@ -9,6 +9,7 @@ import numpy as np
 
 from grader.runtime.wire import MAX_LENGTH, FaultKind
 
+_PLAIN = frozenset([float, int, np.float64])
 _FAR_TOO_MANY = 10_000  # A function that returns more than this is not called again.
 
 
@@ -50,7 +51,9 @@ def number(value: Any) -> float:
 
 def numbers(value: Any, keys: Sequence[str] = ()) -> list[float]:
     """A record's components come in the order of `keys`, or else in its own."""
-    if isinstance(value, tuple | list) and len(value) <= MAX_LENGTH and all(isinstance(v, float | int) for v in value):
+    if type(value) is np.ndarray and value.ndim == 1 and value.size <= MAX_LENGTH:
+        value = value.tolist()
+    if isinstance(value, tuple | list) and len(value) <= MAX_LENGTH and _PLAIN.issuperset(map(type, value)):
         return list(value)
     _refuse_non_numbers(value, "a sequence of numbers")
     if isinstance(value, Iterator | ValuesView):
