@@ -87,7 +87,8 @@ PIECES = r"""a b x p r 1 2.5 + - * / ^ _ ! ' ( ) [ ] { } \{ \} , = < | & \\ \fra
 \sqrt \sum \prod \ln exp Gamma B \Beta N t
 \left \right . \text \bar \in \dots \begin{cases} \end{cases}
 \begin{pmatrix} \end{pmatrix} \over where for I \quad ρ ² ₁ x_i max
-\m \loop #1 % $ \ k( tau( c( e \pi ; \underbrace \color x̄ (a,b) {a} Beta(a,b) \rho"""
+\m \loop #1 % $ \ k( tau( c( e \pi ; \underbrace \color x̄ (a,b) {a} Beta(a,b) \rho
+g(u)= g( is \prod_{j=0}^{x} j a_j qgamma( z_ \vee \sqrt[ (a)_ a_n="""
 
 
 @settings(max_examples=1500)
@@ -268,3 +269,87 @@ def test_the_starters_take_answers_and_the_latex_compiles(kit, tmp_path):
         assert "7 / 20" in said and "Beta(a, b)" in said, said
     compiler = need(shutil.which("pdflatex"), "LaTeX")
     subprocess.run([compiler, "-halt-on-error", "answers.tex"], cwd=tmp_path, check=True, capture_output=True)
+
+
+POISSON = {
+    "parameters": "$a, b$",
+    "prior": r"$\frac{b^a}{\Gamma(a)} \lambda^{a-1} e^{-b\lambda}$",
+    "update": "$(a + x, b + 1)$",
+    "marginal": r"$\binom{x+a-1}{x} \frac{b^a}{(b+1)^{a+x}}$",
+    "batch update": r"$a_n = a + \sum_i x_i,\ b_n = b + n$",
+    "mean": "$a_n / b_n$",
+    "interval": "(qgamma((1 - level)/2, a_n, b_n), qgamma((1 + level)/2, a_n, b_n))",
+    "predictive": r"$\binom{x+a_n-1}{x} \frac{b_n^{a_n}}{(b_n+1)^{a_n+x}}$",
+}
+MULTINOMIAL = {
+    "parameters": r"$\alpha_1, \alpha_2, \alpha_3$",
+    "prior": r"$\mathrm{Dir}(\alpha)$",
+    "update": r"$\alpha + x$",
+    "marginal": r"$\binom{n}{x_1, x_2, x_3} \frac{\prod_{j=1}^3 (\alpha_j)_{x_j}}{(A)_n}$ with $A = \sum_{j=1}^3 \alpha_j$",
+    "batch update": r"$\alpha^* = \alpha + m \bar{x}$",
+    "mean": r"$\alpha^* / (A + mn)$",
+    "predictive": r"$\frac{n!}{(A + mn)_n} \prod_{k=1}^3 \frac{(\alpha_k^*)_{x_k}}{x_k!}$",
+}
+
+
+def with_slots(tmp_path, family, changes):
+    slots = {"poisson": POISSON, "multinomial": MULTINOMIAL}[family] | changes
+    text = "\n\n".join(f"{family} {label}: {answer}" for label, answer in slots.items())
+    return marked(tmp_path, text, CHAPTER.revised(families=[family]))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"prior": r"$\frac{T^a}{\Gamma(a)} \lambda^{a-1} (1/e^\lambda)^T$ where $T = b$"},
+        {"prior": "b^rho_1 * lambda^(a - 1) * Exp[-b lambda] / Gamma[a]  # the usual one"},
+        {"update": r"$\mathsf{Gamma}(\lambda \mid a + x, b + 1)$"},
+        {"update": r"$\langle a + (x \vee 0), b + 1 \rangle$"},
+        {"update": "a1 = a + x\n    b1 = b + 1"},
+        {"update": r"\begin{alignat*}{2} b' &= b + 1 & a' &= a + x b' / (b + 1) \end{alignat*}"},
+        {"marginal": r"$\frac{b^a}{x! N^{a+x}} \prod_{j=0}^{x-1} (a + j)$, where the new rate is $N \equiv b + 1$"},
+        {"marginal": r"$$\frac{(a)_x}{x!} q^x (1-q)^a$$" "\n\n" r"Here $q = 1/(b+1) \text{ is the chance}$."},
+        {
+            "marginal": r"$g(a, b)$ where $g(u, w) = \binom{x+u-1}{x} \frac{w^u}{(w+1)^{u+x}}$",
+            "predictive": "$g(a_n, b_n)$",
+        },
+        {
+            "marginal": r"$\begin{cases} (b/(b+1))^a, & x = 0 \\ \binom{x+a-1}{x} \frac{b^a}{(b+1)^{a+x}}. & x > 0 \end{cases}$"
+        },
+        {"batch update": r"$(a_n, b_n) = (a, b) + \sum_{1 \le i \le n} (x_i, 1)$"},
+        {"batch update": "(a_n, b_n), where\n  S0n = sum(x)\n  a_n = a + S0n\n  b_n = b + n"},
+        {"batch update": r"$a^+ = a + n\bar x$, \ $b^+ = b + n$ where $a_n = a^+$ and $b_n = b^+$"},
+        {"mean": r"$w = a_n / b_n$", "interval": r"$\mathrm{qchisq}(\frac{1 \pm \text{level}}{2}, 2 w b_n) / (2 b_n)$"},
+        {"interval": "qgamma(c(1 - level, 1 + level) / 2, shape = a_n, scale = 1 / b_n)"},
+        {"mean": r"$\sqrt[3]{a_n^3} / b_n$"},
+    ],
+)
+def test_what_students_define_and_how_they_lay_it_out(tmp_path, changes):
+    student = with_slots(tmp_path, "poisson", changes)
+    assert (lost(student), student.review) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"update": r"$\alpha_k' = \alpha_k + x_k, \quad k = 1, 2, 3$"},
+        {"batch update": r"$\alpha_j^* = \alpha_j + \sum_i x_{ij}$"},
+    ],
+)
+def test_vectors_and_their_components(tmp_path, changes):
+    student = with_slots(tmp_path, "multinomial", changes)
+    assert (lost(student), student.review) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"marginal": r"$\frac{a^{(x)} b^a}{x! (b+1)^{a+x}}$ where $a^{(x)} = a (a+1) \cdots$"}, "was not taken in"),
+        ({"mean": "$(a + N) / b_n$"}, "N is not defined, and was taken as the size of the sample"),
+        ({"update": "$a + x$"}, "has 1 numbers in place of 2"),
+        ({"update": "$c = a + x, d = b + 1$", "predictive": "$NB(c, d)$"}, "the symbol c is not known"),
+    ],
+)
+def test_no_mark_is_lost_in_silence_to_a_doubtful_reading(tmp_path, changes, words):
+    assert words in " ".join(with_slots(tmp_path, "poisson", changes).review)

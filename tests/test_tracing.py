@@ -154,7 +154,12 @@ IN_NEGBIN = [
     ([PRIOR + "beta(p, 2, 3)", H + "1"], 1.5, f"prior shape: {ALL}; h value: marginal"),
     ([PRIOR + "beta(p, 2, 3)", UPDATE + "rho + (1, x)"], 1.5, f"prior shape: {ALL}; update value: conjugacy"),
     (
-        [*ONLY_OWN, PRIOR + "rho[0] * rho[1] * p ** (rho[0] - 1) * (1 - p ** rho[0]) ** (rho[1] - 1)", MARGINAL + "1", UPDATE + "rho * (r, x + 1)"],
+        [
+            *ONLY_OWN,
+            PRIOR + "rho[0] * rho[1] * p ** (rho[0] - 1) * (1 - p ** rho[0]) ** (rho[1] - 1)",
+            MARGINAL + "1",
+            UPDATE + "rho * (r, x + 1)",
+        ],
         1.5,
         f"prior not_conjugate: {ALL}",
     ),

@@ -103,8 +103,9 @@ class Examiner:
                 best, rivals = max(
                     (best, rivals), tried, key=lambda pair: (_merit(pair[0]), len(pair[0].answer.by_names))
                 )
-        remarks = answer.version.contents.remarks.get(model.name, ())
-        return Examination(best, view, declared, rivals, (*notes, *doubts, *remarks), doubts)
+        contents = answer.version.contents
+        notes = (*notes, *doubts, *contents.remarks.get(model.name, ()))
+        return Examination(best, view, declared, rivals, notes, (*doubts, *contents.doubts.get(model.name, ())))
 
 
 def _with_doubt_if_meant(lenient: Examination, as_handed_in: FamilyCheck) -> Examination:

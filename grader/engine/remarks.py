@@ -172,7 +172,7 @@ def doubts(tracing: Tracing, earned: float, prose: str) -> Iterator[str]:
     for failure in failures.values():
         if failure.fault and failure.fault.kind in ("endless", "greedy"):
             yield f"Marks were lost to a limit: {failure.message}"
-        elif failure.fault and failure.fault.kind == "unreadable":
+        elif failure.fault and (failure.fault.kind == "unreadable" or answer.is_typed):
             yield failure.message
         elif failure.kind == "unanswered" and failure.part.name in answer.blank:
             yield f"Marks were lost because {answer.name(failure.part)} has work in it, but returns nothing."

@@ -6,15 +6,16 @@ Powers, Γ and the like are kept as logs, so that a product of them does not ove
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from grader.formulas.named_laws import LAWS
+from grader.formulas.named_laws import LAWS, QUANTILES
 from grader.formulas.printing import plain_symbol
 from grader.formulas.terms import Term, UnreadableError
 
+_LONGEST_SERIES = 2000  # A longer one gives no number.
 _COMPARE: dict[str, Any] = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal, "=": np.equal}
 
 
@@ -83,15 +84,47 @@ class Scope:
             )
         if term.kind == "over":
             return self._over(term)
+        if term.kind == "series":
+            return self._series(term)
         if term.kind == "law":
             return Logged(self.log_density(term, self.subject))
         if term.kind == "call" and term.name in self.functions:
             return self.functions[term.name](flattened([self.value(part) for part in term.parts]))
+        if term.kind == "call":
+            return self._called(term)
         values = [self.number(part) for part in term.parts]
         if term.kind == "relation":
             sides = [plain(value) for value in values]
             return 1.0 * reduce(np.logical_and, (_COMPARE[m](*sides[i : i + 2]) for i, m in enumerate(term.marks)))
-        return _cases(values) if term.kind == "cases" else _FUNCTIONS[term.name](*values)
+        return _cases(values)
+
+    def _called(self, call: Term) -> Value:
+        first, last = self.value(call.parts[0]), self.value(call.parts[-1])
+        if call.name == "component":
+            if not isinstance(first, tuple) or last > len(first):
+                raise UnreadableError("this has too few components", call.start, call.end)
+            return first[int(last) - 1]
+        if call.name == "choose" and isinstance(last, tuple):
+            factorials = [_gamma(plain(each) + 1) for each in (self.number(call.parts[0]), *last)]
+            return _product(factorials, "*" + "/" * len(last))
+        if call.name not in QUANTILES:
+            return _FUNCTIONS[call.name](*map(self.number, call.parts))
+        from scipy import special
+
+        parameters = [plain(self.number(part)) for part in call.parts[1:]]
+        quantile = partial(QUANTILES[call.name][int(call.value)].formula, special)
+        if isinstance(first, tuple):  # The two ends of an interval may be asked for at once.
+            return tuple(quantile(plain(each), *parameters) for each in first)
+        return quantile(plain(first), *parameters)
+
+    def _series(self, series: Term) -> Value:
+        """Its terms lie along the axis that a sample's observations have."""
+        first, last = (plain(self.number(end)) + np.zeros((1, 1, 1)) for end in series.parts[1:])
+        count = np.nan_to_num(last - first + 1, posinf=_LONGEST_SERIES + 1)
+        steps = np.arange(np.clip(count.max(), 1, _LONGEST_SERIES))
+        inner = replace(self, symbols={**self.symbols, series.marks[0]: first + steps}, _known={})
+        total = logged(_reduced(series.name, inner.number(series.parts[0]), steps + 1 <= count))
+        return Logged(np.where(count > _LONGEST_SERIES, np.nan, total.log), total.sign)
 
     def log_density(self, law: Term, subject: Value) -> Any:
         """The law's marks have been set to its parameters' names by now."""
@@ -103,7 +136,7 @@ class Scope:
         reading = LAWS[law.name][int(law.value)]
         if at is None or isinstance(at, tuple) != is_of_vector or len(values) != len(reading.parameters):
             raise UnreadableError("this law cannot stand here", law.start, law.end)
-        return reading.log_density(stats, tuple(map(plain, at)) if is_of_vector else plain(at), *values)
+        return reading.formula(stats, tuple(map(plain, at)) if is_of_vector else plain(at), *values)
 
     def _by_components(self, combine: Callable[[Sequence[Value], Sequence[str]], Value], term: Term) -> Value:
         values = [self.value(part) for part in term.parts]
@@ -119,19 +152,22 @@ class Scope:
         if self.made is None:
             raise UnreadableError("there is no sample here", term.start, term.end)
         inner = replace(self, symbols={**self.symbols, **self.sample}, _known={}).value(term.parts[0])
+        if isinstance(inner, tuple):
+            return tuple(_reduced(term.name, each, self.made) for each in inner)
+        return _reduced(term.name, inner, self.made)
 
-        def over(value: Value) -> Value:
-            if term.name == "prod":
-                each = logged(value)
-                logs, signs = np.where(self.made, each.log, 0), np.where(self.made, each.sign, 1)
-                return Logged(logs.sum(axis=-1, keepdims=True), signs.prod(axis=-1, keepdims=True))
-            if term.name in ("max", "min"):
-                sign = 1 if term.name == "max" else -1
-                return sign * np.where(self.made, sign * plain(value), -np.inf).max(axis=-1, keepdims=True)
-            total = np.where(self.made, plain(value), 0).sum(axis=-1, keepdims=True)
-            return total / self.made.sum(axis=-1, keepdims=True) if term.name == "mean" else total
 
-        return tuple(map(over, inner)) if isinstance(inner, tuple) else over(inner)
+def _reduced(how: str, value: Value, counted: Any) -> Value:
+    """The sum, product, mean or extreme of the entries that count, along the last axis."""
+    if how == "prod":
+        each = logged(value)
+        logs, signs = np.where(counted, each.log, 0), np.where(counted, each.sign, 1)
+        return Logged(logs.sum(axis=-1, keepdims=True), signs.prod(axis=-1, keepdims=True))
+    if how in ("max", "min"):
+        sign = 1 if how == "max" else -1
+        return sign * np.where(counted, sign * plain(value), -np.inf).max(axis=-1, keepdims=True)
+    total = np.where(counted, plain(value), 0).sum(axis=-1, keepdims=True)
+    return total / counted.sum(axis=-1, keepdims=True) if how == "mean" else total
 
 
 def _sum(values: Sequence[Value], signs: Sequence[str]) -> Value:
@@ -205,13 +241,10 @@ def _log(value: Value) -> Value:
     return np.where(value.sign < 0, np.nan, value.log) if isinstance(value, Logged) else np.log(value)
 
 
-def _of_scipy(work: Callable[..., Any]) -> Callable[..., Value]:
-    def function(*values: Value) -> Value:
-        from scipy import special
+def _normal_cdf(z: Value) -> Value:
+    from scipy import special
 
-        return work(special, *map(plain, values))
-
-    return function
+    return special.ndtr(plain(z))
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -227,8 +260,8 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "choose": _choose,
     "max": lambda *values: reduce(np.maximum, map(plain, values)),
     "min": lambda *values: reduce(np.minimum, map(plain, values)),
-    "Phi": _of_scipy(lambda special, z: special.ndtr(z)),
-    "qnorm": _of_scipy(lambda special, q, mean=0, sd=1, *_: mean + sd * special.ndtri(q)),
-    "qbeta": _of_scipy(lambda special, q, a, b: special.betaincinv(a, b, q)),
-    "qgamma": _of_scipy(lambda special, q, shape, rate: special.gammaincinv(shape, q) / rate),
+    "root": lambda value, degree: _power(value, 1 / plain(degree)),
+    "rising": lambda a, n: _product([_gamma(plain(a) + plain(n)), _gamma(a)], "*/"),
+    "phi": lambda z: Logged(-(plain(z) ** 2 + math.log(2 * math.pi)) / 2),
+    "Phi": _normal_cdf,
 }

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from grader.answer.parts import PRIOR, TAU, UPDATE, H, K, Part
+from grader.answer.parts import MARGINAL, PRIOR, TAU, UPDATE, H, K, Part
 from grader.formulas import printing
+from grader.formulas.definitions import Meaning, component_of
 from grader.formulas.evaluation import Scope, Value, logged, plain
+from grader.formulas.indices import with_index, without_index
 from grader.formulas.named_laws import LAWS
 from grader.formulas.reading import Reader, readings_of, with_laws_settled
 from grader.formulas.slots import Slot
@@ -25,6 +27,7 @@ MOST_READINGS = 24
 PARAMETERS = "parameters"
 _CALLABLE = {each.name: each for each in (TAU, H, K)}
 _BATCH = "batch_update"
+_GUESSES = {"N": "the size of the sample", "y": "x", "X": "x"}
 Arguments = Mapping[str, Sequence[Any]]  # Each role has its components.
 
 
@@ -55,7 +58,8 @@ class Family:
         self.model, self.slots, self.macros = model, slots, macros
         self.parts = {part.name: part for part in parts if part.name in slots}
         self.read: dict[str, Term | Unreadable] = {}
-        self._defined: dict[str, dict[str, Term]] = {}
+        self.doubts: list[str] = []  # These are the ways in which a formula may have been meant otherwise.
+        self._defined: dict[str, dict[str, Meaning]] = {}
         try:
             declared = slots.get(PARAMETERS) if not stated else None
             names = _parameters(declared.text, tuple(macros.items())) if declared else [*map(Parameter, stated)]
@@ -64,7 +68,7 @@ class Family:
             self.symbols = Symbols(model, ())
             self.read = {name: Unreadable(slots.get(PARAMETERS, slots[name]), error) for name in self.parts}
         usual: dict[str, Term | Unreadable] = {}
-        first = [*_CALLABLE, PRIOR.name, UPDATE.name, _BATCH]  # A slot may use those before it.
+        first = [*_CALLABLE, PRIOR.name, UPDATE.name, MARGINAL.name, _BATCH]  # A slot may use those before it.
         for name in dict.fromkeys([*first, *self.parts]):
             if name in self.parts and name not in self.read:
                 try:
@@ -109,10 +113,11 @@ class Family:
         root = self.read[name]
         terms = list(root.walk()) if isinstance(root, Term) else []
         called = [term.name for term in terms if term.kind == "call" and term.name in _CALLABLE]
+        used = {term.parts[0] for term in terms if term.kind == "defined"}
         definers = [
             other
             for other, defined in self._defined.items()
-            if other != name and any(t.kind == "defined" and t.name in defined for t in terms)
+            if other != name and any(each.is_result and each.term in used for each in defined.values())
         ]
         return list(dict.fromkeys([*called, *definers]))
 
@@ -130,6 +135,8 @@ class Family:
             return self.scope(callee, terms, arguments, None).value(_readable(terms[callee.name]))
 
         subject = given.get(part.arguments[0], ()) if part.returns == "density" else ()
+        if part.arguments[0] == "x" and self.symbols.x[-1] == "y":  # In a regression, a law is of the response.
+            subject = subject[-1:]
         functions = {name: partial(call, callee) for name, callee in _CALLABLE.items()}
         return Scope(symbols, sample, made, subject[0] if len(subject) == 1 else tuple(subject) or None, functions)
 
@@ -177,14 +184,26 @@ class Family:
 
     def _term(self, part: Part) -> Term:
         functions = tuple(name for name in _CALLABLE if name in self.read and part.name not in _CALLABLE)
-        defined: dict[str, Term] = {}
-        if part.returns != "rho" and part.name not in (*_CALLABLE, PRIOR.name):
-            defined = self._defined.get(_BATCH if "data" in part.arguments else UPDATE.name, {})
-        text, macros = self.slots[part.name].text, tuple(self.macros.items())
-        term, own = _read(self.symbols, part, text, macros, functions, tuple(defined.items()))
-        if own:
-            self._defined[part.name] = own
+        slot, given = self.slots[part.name], tuple(self._meanings_for(part).items())
+        term, self._defined[part.name], unread = _read(
+            self.symbols, part, slot.text, tuple(self.macros.items()), functions, given
+        )
+        self.doubts += [f"In {slot.label}, `{each}` was not taken in." for each in unread]
+        for name in sorted(term.symbols & self.symbols.guessed):
+            self.doubts.append(f"In {slot.label}, {name} is not defined, and was taken as {_GUESSES[name[0]]}.")
         return term
+
+    def _meanings_for(self, part: Part) -> dict[str, Meaning]:
+        """What earlier slots define. That which comes of updating on one x says nothing of a whole sample."""
+        found: dict[str, Meaning] = {}
+        for name, defined in self._defined.items():
+            if name == UPDATE.name and "data" in part.arguments:
+                lasting = {*self.symbols.fixed, *(each.name for each in self.symbols.parameters)}
+                defined = {
+                    key: each for key, each in defined.items() if each.term.symbols <= lasting and not each.is_result
+                }
+            found |= defined
+        return found
 
     def _ordinary(self, part: Part) -> tuple[Arguments, Any]:
         """Arguments on which to try a formula. One that can never be worked out is unreadable."""
@@ -222,25 +241,33 @@ def _read(
     text: str,
     macros: tuple[tuple[str, Macro], ...],
     functions: tuple[str, ...],
-    defined: tuple[tuple[str, Term], ...],
-) -> tuple[Term, dict[str, Term]]:
-    """One slot's term, and what it defines for later ones. The search for a fix reads the unchanged slots often."""
-    given: dict[str, Term] = {}
+    defined: tuple[tuple[str, Meaning], ...],
+) -> tuple[Term, dict[str, Meaning], list[str]]:
+    """One slot's term, what it defines, and what was left unread. The search for a fix reads the same slots often."""
+    given: dict[str, Meaning] = {}
     if {"x", "data"} & set(part.arguments):
-        given = {
-            name: around("over", [Term("symbol", 0, 0, name=column)], how)
-            for name, (how, column) in symbols.summaries().items()
-        }
+        for name, (how, column) in symbols.summaries().items():
+            given[name] = Meaning(around("over", [Term("symbol", 0, 0, name=column)], how))
     given |= defined
     tokens = tokens_of(text, dict(macros))
-    reader = Reader(tokens, lambda own: symbols.vocabulary(part, [*own, *given], functions), given)
+    reader = Reader(tokens, lambda names, own: symbols.vocabulary(part, names, [*functions, *own]), given)
     if part.is_number:
         subjects = [*symbols.theta, "theta"] if "theta" in part.arguments else [*symbols.x, "y"]
-        return with_laws_settled(reader.number(subjects), part.returns == "density"), {}
-    is_rho = part.returns == "rho"
-    term = with_laws_settled(reader.vector(symbols.parameters if is_rho else ()), is_rho)
-    is_an_update = part.name in (UPDATE.name, _BATCH)
-    return term, _primed(term, symbols.parameters) | reader.definitions() if is_an_update else {}
+        term = with_laws_settled(reader.number(subjects), part.returns == "density")
+    elif part.returns == "rho":
+        term = with_laws_settled(reader.vector(symbols.parameters), True)
+    else:
+        term = with_laws_settled(reader.vector(), False)
+    meanings = reader.meanings()
+    if part.name in (UPDATE.name, _BATCH):
+        typical = [name for name, each in meanings.items() if each.is_result and without_index(name) != name]
+        meanings = _updated(term, meanings, symbols) | {
+            name: meanings[name] for name in meanings if name not in typical
+        }
+    # "X ∼ …" says what the answer is, and leaves X its usual meaning.
+    meanings = {name: each for name, each in meanings.items() if not (each.is_result and each.term.kind == "law")}
+    unread = [" ".join(text[each.left[0].start : each.sides[-1][-1].end].split())[:60] for each in reader.unread()]
+    return term, meanings, unread
 
 
 class _UsesUnreadableError(Exception):
@@ -254,17 +281,21 @@ def _readable(term: Term | Unreadable) -> Term:
     return term
 
 
-def _primed(update: Term, parameters: Sequence[Parameter]) -> dict[str, Term]:
-    """A prime or a star on a parameter stands for its value after the update."""
+def _updated(update: Term, meanings: Mapping[str, Meaning], symbols: Symbols) -> dict[str, Meaning]:
+    """A prime or a star on a parameter stands for its new value. If the new ρ has a name, so have its components."""
     if update.kind == "law":
         return {}
-    found = {f"rho{prime}": update for prime in "'*"}
-    if update.kind == "tuple":
-        names = parameters or [Parameter(f"rho_{j + 1}") for j in range(len(update.parts))]
-        for parameter, term in zip(names, update.parts, strict=False):
-            value = around("call", [term], "sqrt") if parameter.is_squared else term
-            found |= {f"{parameter.name}{prime}": value for prime in "'*"}
-    return found
+    results = [name for name, each in meanings.items() if each.is_result]
+    vectors = [f"{name}{prime}" for name in ("rho", *symbols.vectors) for prime in "'*"]
+    vectors += map(without_index, results if len(results) == 1 else ())
+    found = dict.fromkeys(vectors, update)
+    length = len(update.parts) if update.kind == "tuple" else symbols.model.rho_length
+    for place, parameter in enumerate(symbols.parameters or [Parameter(f"rho_{j + 1}") for j in range(length)]):
+        term = component_of(update, place)
+        value = around("call", [term], "sqrt") if parameter.is_squared else term
+        found |= {with_index(name, str(place + 1)): term for name in vectors if "_" not in name}
+        found |= {f"{parameter.name}{prime}": value for prime in "'*"}
+    return {name: Meaning(term, is_result=True) for name, term in found.items()}
 
 
 def _place(either: Term) -> object:

@@ -7,19 +7,22 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
+from grader.formulas.named_laws import QUANTILES
 from grader.formulas.products import Item, product_of
 from grader.formulas.terms import Term, UnreadableError, around, constant
 from grader.formulas.tokens import Token
 from grader.formulas.words import Vocabulary, Word, words_of
+from grader.text import listing
 
 _GRAMMAR = """
 ?start: relation
 ?relation: sum | sum (RELATION sum)+                 -> relation
+         | sum EXTREME sum                           -> extreme
          | sum PLUS_MINUS sum                        -> interval
 sum: SIGN? product (SIGN product)*
 product: factor (link? factor)*
 link: (TIMES | DIVIDE) SIGN?
-?factor: power | PREFIX
+?factor: power | PREFIX | SERIES group group         -> series
 ?power: atom
       | power POSTFIX                                -> postfix
       | power CARET SIGN? atom                       -> power
@@ -30,17 +33,19 @@ link: (TIMES | DIVIDE) SIGN?
      | FRACTION atom atom                            -> fraction
      | FUNCTION (CARET SIGN? atom)? group            -> call
      | LAW OPEN (sum BAR)? argument (COMMA argument)* CLOSE -> law
+     | OWN group                                     -> own
+     | QUANTILE OPEN argument (COMMA argument)* CLOSE -> quantile
      | CASES relation (COMMA relation)* CLOSE        -> cases
-argument: KEYWORD? sum
+argument: KEYWORD? relation
 group: OPEN relation ((COMMA | BAR) relation)* CLOSE
      | OPEN sum INFIX sum CLOSE                      -> infix
 %declare RELATION SIGN TIMES DIVIDE PREFIX POSTFIX CARET NUMBER CONSTANT SYMBOL DOTS FRACTION FUNCTION LAW CASES
-%declare KEYWORD OPEN CLOSE COMMA BAR INFIX PLUS_MINUS
+%declare KEYWORD OPEN CLOSE COMMA BAR INFIX PLUS_MINUS EXTREME SERIES OWN QUANTILE
 """
 _CONSTANTS = {"e": math.e, "pi": math.pi, "infty": math.inf}
 _OVER = ("sum", "prod", "mean", "max", "min")
-_ARGUMENTS = {"beta": 2, "lbeta": 2, "choose": 2, "qbeta": 3, "qgamma": 3}
-_OF_ANY_NUMBER = ("max", "min", "tuple", "qnorm", "k", "h", "tau")
+_ARGUMENTS = {"beta": 2, "lbeta": 2, "choose": 2, "rising": 2, "root": 2}
+_OF_ANY_NUMBER = ("max", "min", "tuple")
 
 
 def parsed(tokens: Sequence[Token], vocabulary: Vocabulary) -> Term:
@@ -82,6 +87,10 @@ def _terms(parts: Sequence[Any]) -> list[Term]:
     return [part for part in parts if isinstance(part, Term)]
 
 
+def _agree(given: str, name: str) -> bool:
+    return given in ("", name)
+
+
 def _signed(sign: Word, term: Term) -> Term:
     return Term("sum", sign.start, term.end, (term,), marks=(sign.text,))
 
@@ -121,6 +130,14 @@ class _Rules:
         return around("tuple", ends, marks=("(", ")"))
 
     @staticmethod
+    def extreme(first: Term, sign: Word, second: Term) -> Term:
+        return around("call", [first, second], sign.text)
+
+    @staticmethod
+    def series(operator: Word, first: Term, last: Term) -> Word:
+        return replace(operator, terminal="PREFIX", ends=(first, last))
+
+    @staticmethod
     def sum(*parts: Any) -> Term:
         if len(parts) == 1:
             return _terms(parts)[0]
@@ -134,7 +151,7 @@ class _Rules:
     def link(link: Word, sign: Word | None = None) -> list[Item]:
         if not sign or sign.text == "+":
             return [link]
-        return [link._replace(terminal="TIMES"), Term("number", sign.start, sign.end, name="-", value=-1), link]
+        return [replace(link, terminal="TIMES"), Term("number", sign.start, sign.end, name="-", value=-1), link]
 
     @staticmethod
     def product(*parts: Any) -> Term:
@@ -223,6 +240,8 @@ class _Rules:
         arguments = list(group.parts) if group.kind == "tuple" else [group]
         arguments = _over_the_sample(arguments, name) if name in ("max", "min") else arguments
         found = Term("call", function.start, group.end, tuple(arguments), name)
+        if name == "z":  # Texts differ on whether the subscript is the mass below the point or the mass above.
+            return replace(found, name="abs", parts=(replace(found, name="qnorm"),))
         if name in _OVER and len(arguments) == 1:
             found = (
                 arguments[0] if arguments[0].kind == "over" and group.kind == "tuple" else replace(found, kind="over")
@@ -238,12 +257,26 @@ class _Rules:
         return replace(found, name="qnorm") if is_inverse else around("power", [found, exponent])
 
     @staticmethod
+    def own(function: Word, group: Term) -> Term:
+        arguments = group.parts if group.kind == "tuple" else (group,)
+        return Term("call", function.start, group.end, arguments, function.text)
+
+    @staticmethod
+    def quantile(function: Word, *rest: Any) -> Term:
+        (_, *names), terms = zip(*(part for part in rest if isinstance(part, tuple)), strict=True)
+        for place, reading in enumerate(QUANTILES[function.text]):
+            if len(names) == len(reading.parameters) and all(map(_agree, names, reading.parameters)):
+                return Term("call", function.start, rest[-1].end, terms, function.text, value=place)
+        wanted = listing(["the probability", *QUANTILES[function.text][0].parameters])
+        raise UnreadableError(f"this function takes {wanted}, in that order", function.start, rest[-1].end)
+
+    @staticmethod
     def argument(*parts: Any) -> tuple[str, Term]:
         return parts[0].text if len(parts) == 2 else "", parts[-1]
 
     @staticmethod
     def law(name: Word, opening: Word, *rest: Any) -> Term:
-        arguments = [part for part in rest if isinstance(part, tuple) and not isinstance(part, Word)]
+        arguments = [part for part in rest if isinstance(part, tuple)]
         arguments = [("at", point) for point in _terms(rest)] + arguments
         marks, terms = zip(*arguments, strict=True)
         return Term("law", name.start, rest[-1].end, terms, name.text, marks=marks)

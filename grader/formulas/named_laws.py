@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 class Reading(NamedTuple):
     parameters: tuple[str, ...]
-    log_density: Callable[..., Any]  # It takes scipy.stats, the point, and then the parameters.
+    # For a law it is the log density, of scipy.stats, the point and the parameters.
+    # For a quantile function it takes scipy.special and the probability in place of the first two.
+    formula: Callable[..., Any]
 
 
-def _reading(parameters: str, log_density: Callable[..., Any]) -> Reading:
-    return Reading(tuple(parameters.split(", ")), log_density)
+def _reading(parameters: str, formula: Callable[..., Any]) -> Reading:
+    return Reading(tuple(parameters.split(", ")), formula)
 
 
 def _normal_and(stats: Any, at: Any, mean: Any, variance: Any, of_second: Any) -> Any:
@@ -81,6 +83,21 @@ LAWS: dict[str, list[Reading]] = {
             "mean, weight, shape, rate",
             lambda s, at, m, k, a, b: _normal_and(s, at, m, 1 / (at[1] * k), s.gamma(a, scale=1 / b)),
         )
+    ],
+}
+# Each of R's quantile functions has the ways in which its parameters may be named, in order. The first is R's own.
+QUANTILES: dict[str, list[Reading]] = {
+    "qbeta": [_reading("shape1, shape2", lambda special, q, a, b: special.betaincinv(a, b, q))],
+    "qgamma": [
+        _reading("shape, rate", lambda special, q, a, b: special.gammaincinv(a, q) / b),
+        _reading("shape, scale", lambda special, q, a, b: special.gammaincinv(a, q) * b),
+        _reading("shape", lambda special, q, a: special.gammaincinv(a, q)),
+    ],
+    "qchisq": [_reading("df", lambda special, q, df: 2 * special.gammaincinv(df / 2, q))],
+    "qt": [_reading("df", lambda special, q, df: special.stdtrit(df, q))],
+    "qnorm": [
+        Reading((), lambda special, q: special.ndtri(q)),
+        _reading("mean, sd", lambda special, q, m, sd: m + sd * special.ndtri(q)),
     ],
 }
 _ALSO_CALLED = {

@@ -9,6 +9,7 @@ from grader.formulas.tokens import GREEK
 _LETTERS = {name: letter for letter, name in GREEK.items()} | {"infty": "∞", "vartheta": "ϑ"}
 _COMBINING = {"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302"}
 _FUNCTIONS = {"gamma": "Γ", "beta": "B", "log": "ln", "choose": "C", "tau": "τ", "sum": "Σ", "prod": "Π", "Phi": "Φ"}
+_FUNCTIONS["phi"] = "φ"
 _SIGNS = {"-": "−", "*": "·", "<=": "≤", ">=": "≥"}
 _IN_LATEX = {"<=": r"\le", ">=": r"\ge", "sum": r"\sum", "prod": r"\prod"}
 
@@ -38,6 +39,8 @@ def plain(term: Term) -> str:
     if term.kind == "number":
         return f"{term.value:.12g}".replace("-", "−")
     parts = [plain(part) for part in term.parts]
+    if term.kind == "series":
+        return f"{_FUNCTIONS.get(term.name, term.name)}({parts[0]}, {term.marks[0]} from {parts[1]} to {parts[2]})"
     if term.kind in ("call", "over", "law", "tuple", "cases"):
         if term.name == "factorial":
             return f"{_bracketed(term.parts[0], parts[0])}!"
@@ -87,6 +90,9 @@ def _latex(term: Term, parts: list[str]) -> str:
         return rf"\frac{{{top or 1}}}{{{bottom}}}" if below else top
     if term.kind == "power":
         return f"{{{within(0, 'sum', 'product', 'power', 'over')}}}^{{{parts[1]}}}"
+    if term.kind == "series":
+        limits = f"_{{{latex_symbol(term.marks[0])} = {parts[1]}}}^{{{parts[2]}}}"
+        return rf"\{term.name}{limits} \left({parts[0]}\right)"
     if term.kind == "relation":
         signs = ["", *(_IN_LATEX.get(mark, mark) for mark in term.marks)]
         return rf"\left[{' '.join(f'{sign} {part}' for sign, part in zip(signs, parts, strict=True))}\right]"

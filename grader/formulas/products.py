@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 from typing import TypeAlias
 
+from grader.formulas.indices import INDICES, indices_of, written_out
 from grader.formulas.terms import Term, UnreadableError, around
 from grader.formulas.words import Word
 
@@ -83,34 +84,28 @@ def _reaches_over(operator: Word, rest: Sequence[Item]) -> list[int]:
     ends = [end for end in range(1, next(others, len(rest)) + 1) if isinstance(rest[end - 1], Term)]
     if not ends:
         raise UnreadableError("something is missing after this", operator.start, operator.end)
-    indexed = [end for end in ends if _has_index(rest[end - 1], operator.limits[0])]
+    indexed = [end for end in ends if _has_index(rest[end - 1], operator.index)]
     least = indexed[-1] if indexed else ends[0]
     return list(dict.fromkeys([least, ends[-1]])) if operator.text == "prod" else [least]
 
 
 def _has_index(item: Item, index: str) -> bool:
     return isinstance(item, Term) and any(
-        name[-2:] in {f"_{each}" for each in index or "ijkt"} for name in item.symbols
+        name == index or indices_of(name) & set(index or INDICES) for name in item.symbols
     )
 
 
 def _applied(operator: Word, operand: Term) -> Term:
-    index, _, last = operator.limits
+    index, last = operator.index, operator.last
     if operator.text not in ("sum", "prod", "max", "min"):
         return Term("call", operator.start, operand.end, (operand,), operator.text)
+    if operator.ends:
+        return Term("series", operator.start, operand.end, (operand, *operator.ends), operator.text, marks=(index,))
     if not last.isdigit():
         return Term("over", operator.start, operand.end, (operand,), operator.text)
     if sum(1 for _ in operand.walk()) > _MOST_TERMS:
         raise UnreadableError("this grows too long when it is written out", operator.start, operand.end)
-
-    def at(place: int) -> Term:
-        def substituted(term: Term) -> Term:
-            is_indexed = term.kind == "symbol" and term.name.endswith(f"_{index}")
-            return replace(term, name=f"{term.name[: -len(index)]}{place}") if is_indexed else term
-
-        return operand.mapped(substituted)
-
-    terms, is_sum = [at(place + 1) for place in range(int(last))], operator.text == "sum"
+    terms, is_sum = written_out(operand, index, int(last)), operator.text == "sum"
     return replace(
         around("sum" if is_sum else "product", terms, marks=("+" if is_sum else "*") * len(terms)), start=operator.start
     )

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from grader.formulas.definitions import Definition, Meaning, component_of, definitions_in, items_of
 from grader.formulas.grammar import parsed
+from grader.formulas.indices import for_each_component
 from grader.formulas.named_laws import LAWS
 from grader.formulas.statements import Statement, statements_in
 from grader.formulas.symbols import Parameter, named
 from grader.formulas.terms import Term, UnreadableError, around
 from grader.formulas.tokens import Token, split
-from grader.formulas.words import Vocabulary
+from grader.formulas.words import FUNCTION_NAMED, Vocabulary
 
+_DEEPEST = 12  # So many definitions may lean on one another.
 _BASE = re.compile(r"(?:\w+ )?([A-Za-z]+)")
 _UNBRACED = re.compile(r"\^(\\?[A-Za-z]+(?:_\w)?(?:[-+](?:\\?[A-Za-z]+(?:_\w)?|\d+))+)")
 
@@ -19,130 +23,153 @@ _UNBRACED = re.compile(r"\^(\\?[A-Za-z]+(?:_\w)?(?:[-+](?:\\?[A-Za-z]+(?:_\w)?|\
 @dataclass
 class Reader:
     tokens: Sequence[Token]
-    vocabulary_with: Callable[[Sequence[str]], Vocabulary]  # It is given the symbols that the slot itself defines.
-    given: Mapping[str, Term] = field(default_factory=dict)  # These symbols are defined elsewhere.
+    # It is given the names of the symbols, and of the functions, that the student has defined.
+    vocabulary_with: Callable[[Sequence[str], Sequence[str]], Vocabulary]
+    given: Mapping[str, Meaning] = field(default_factory=dict)  # These are defined elsewhere.
 
     def __post_init__(self) -> None:
         self.statements = statements_in(self.tokens)
         if not self.statements:
             raise UnreadableError("there is nothing to read", 0)
-        known, self._reading = self.vocabulary_with([]), list[str]()
+        self._usual, self._reading = self.vocabulary_with([], []), list[str]()
         for place, statement in enumerate(self.statements):
             # In "… = a / b ≡ m", the last side only gives the answer a name.
-            last = named(statement.sides[-1]) if len(statement.sides) > 2 and len(statement.sides[-1]) < 5 else None
+            *others, side = statement.sides
+            last = named(side) if len(others) > 1 and len(side) < 5 else None
             is_defined = last and any(named(each.left) == last for each in self.statements if each.left)
-            if last and not known.knows(last.name) and not is_defined:
-                self.statements[place] = replace(statement, sides=statement.sides[:-1])
+            if last and not is_defined and not self._usual.knows(last.name) and last.name not in self.given:
+                self.statements[place] = replace(statement, sides=[side, *others])
         self.lefts = [named(each.left) if each.left else None for each in self.statements]
         self._definitions = {
-            left.name: (left, statement)
-            for left, statement in zip(self.lefts, self.statements, strict=True)
-            if left and self._is_definition(left.name, statement, known)
+            each.name: each for statement in self.statements for each in definitions_in(statement) if self._is_new(each)
         }
-        self.vocabulary = self.vocabulary_with(list(self._definitions))
-        self.defined: dict[str, Term] = {}
-
-    def _is_definition(self, name: str, statement: Statement, known: Vocabulary) -> bool:
-        if statement.is_range:
-            return False
-        if not known.knows(name) or name in self.given:
-            return True
-        # "N = a + b" gives a second spelling a new meaning, and "y = 0, 1, 2" only lists its values.
-        value = statement.sides[-1]
-        return name in known.spare and len(self.statements) > 1 and [each.kind for each in value] != ["number"]
+        every: dict[str, Meaning | Definition] = {**self.given, **self._definitions}
+        symbols = [name for name, each in every.items() if not each.arguments]
+        self.vocabulary = self.vocabulary_with(symbols, [name for name in every if name not in symbols])
+        self._meanings: dict[str, Meaning] = {}
+        self._answers: list[Statement] = []
 
     def number(self, subjects: Sequence[str]) -> Term:
         """The last statement that is no definition is the answer. A range of one of the subjects is its support."""
-        answers, supports, in_a_list = list[Statement](), list[Term](), False
+        answers, supports = list[Statement](), list[Term]()
         for place, (statement, left) in enumerate(zip(self.statements, self.lefts, strict=True)):
-            begins_a_list = bool(
-                place and left and left.name not in self._definitions and statement.sides[-1][0].kind == "number"
-            )
+            is_a_value = place and left and statement.sides[-1][0].kind == "number"  # Such as "r = 3".
             is_listed = (
                 place and len(statement.sides) == 1 and len(statement.sides[0]) <= 3 and self._range_follows(place)
             )
-            in_a_list = begins_a_list or (in_a_list and len(statement.sides) == 1 and not statement.is_range)
             if statement.is_range and place:
                 supports += self._support(statement, subjects)
-            elif not (in_a_list or is_listed or statement.is_aside or (left and left.name in self._definitions)):
+            elif not (is_a_value or is_listed or statement.is_aside or (left and left.name in self._definitions)):
                 if answers and not statement.left:
                     raise UnreadableError("this is a second formula, where one is needed", statement.sides[0][0].start)
                 answers.append(statement)
-        answer = self.term((answers[-1] if answers else self._last_word()).sides[-1])
+        self._answers = answers[-1:] or [self._last_word()]
+        answer = self.term(self._answers[0].sides[-1])
         return around("product", [answer, *supports], marks="*" * (1 + len(supports))) if supports else answer
 
-    def vector(self, names: Sequence[Parameter]) -> Term:
-        """One vector or law, or a statement for each component."""
-        pairs = [
-            (s, left) for s, left in zip(self.statements, self.lefts, strict=True) if not s.is_aside and not s.is_range
-        ]
-        if not pairs:
+    def vector(self, names: Sequence[Parameter] = ()) -> Term:
+        """One vector or law, or a statement for each component. An update has the `names` of ρ's components."""
+        self._answers = [each for each in self.statements if not each.is_aside and not each.is_range]
+        if not self._answers:
             raise UnreadableError("this is a condition, and no value", self.statements[0].sides[0][0].start)
-        terms = [self.term(statement.sides[-1]) for statement, _ in pairs]
-        if len(terms) == 1 or any(term.kind in ("law", "tuple") for term in terms):
-            return next((term for term in reversed(terms) if term.kind in ("law", "tuple")), terms[0])
-        for statement, left in pairs:
-            if statement.left and not left:
+        terms = [self.term(statement.sides[-1]) for statement in self._answers]
+        if whole := next((term for term in reversed(terms) if term.kind in ("law", "tuple")), None):
+            return whole
+        if len(terms) == 1:
+            return for_each_component(terms[0], len(names))
+        lefts = [named(statement.left) if statement.left else None for statement in self._answers]
+        for statement, left in zip(self._answers, lefts, strict=True):
+            if names and statement.left and not left:
                 raise UnreadableError(
                     "give the new value itself, as in a' = …", statement.left[0].start, statement.left[-1].end
                 )
-        order = _order([left for _, left in pairs], names)
         components = []
-        for place, index in enumerate(order):
-            left, term = pairs[index][1], terms[index]
+        for place, index in enumerate(_order(lefts, names)):
+            left, term = lefts[index], terms[index]
             if left and place < len(names) and left.is_squared != names[place].is_squared:
                 term = around("call", [term], "sqrt") if left.is_squared else _squared(term)
             components.append(term)
         return replace(around("tuple", components), marks=("(", ")"))
 
-    def term(self, tokens: Sequence[Token]) -> Term:
-        if tokens and tokens[0].kind == "group" and len(tokens) == 1 and len(items := split(tokens[0].inside, ",")) > 1:
+    def term(self, tokens: Sequence[Token], arguments: Sequence[str] = ()) -> Term:
+        """Within a function's formula, its `arguments` stand for themselves."""
+        if len(tokens) == 1 and (items := items_of(tokens[0])):
             # A vector may name its components, as in (a' = a + r, b' = b + x).
             comma = replace(tokens[0], kind="sign", text=",", inside=())
             inside = [each for item in items for each in (comma, *split(item, "=")[-1])][1:]
             tokens = [replace(tokens[0], inside=tuple(inside))]
-        return parsed(tokens, self.vocabulary).mapped(self._resolved)
+        found = parsed(tokens, self.vocabulary.with_symbols(arguments))
+        return found.mapped(lambda term: term if term.name in arguments else self._resolved(term))
 
-    def definition(self, name: str) -> Term:
-        if name not in self.defined:
-            left, statement = self._definitions[name]
-            if name in self._reading or len(self._reading) > 12:
-                raise UnreadableError(
-                    "this is defined by way of itself", statement.left[0].start, statement.left[-1].end
-                )
-            self._reading.append(name)
-            term = self.term(statement.sides[-1])
-            self.defined[name] = around("call", [term], "sqrt") if left.is_squared else term
-            self._reading.pop()
-        return self.defined[name]
-
-    def definitions(self) -> dict[str, Term]:
-        """Those that can be read. One that cannot does no harm unless it is used."""
+    def meanings(self) -> dict[str, Meaning]:
+        """The definitions that can be read. One that cannot does no harm unless it is used."""
         for name in self._definitions:
+            with suppress(UnreadableError):
+                self._meaning(name)
+        return {
+            name: replace(meaning, is_result=self._definitions[name].statement in self._answers)
+            for name, meaning in self._meanings.items()
+        }
+
+    def unread(self) -> list[Statement]:
+        """The equations after "where" that were not taken in. One of them may say how the answer is meant."""
+        taken = [self._definitions[name].statement for name in self.meanings()]
+        asides = [each for each in self.statements if each.is_aside and each.left and not each.is_range]
+        return [each for each in asides if each not in taken and each.left[0].text not in FUNCTION_NAMED]
+
+    def _is_new(self, definition: Definition) -> bool:
+        name, usual = definition.name, self._usual
+        if name not in (usual.symbols or ()):
+            return True
+        # "N = a + b" gives a second spelling a new meaning, and "X ∼ …" alone only says what the answer is.
+        is_a_number = [each.kind for each in definition.value] == ["number"]
+        return name in usual.spare and len(self.statements) > 1 and not is_a_number
+
+    def _meaning(self, name: str) -> Meaning:
+        if name not in self._meanings:
+            definition = self._definitions[name]
+            if name in self._reading or len(self._reading) > _DEEPEST:
+                place = definition.statement.sides[0]
+                raise UnreadableError("this is defined by way of itself", place[0].start, place[-1].end)
+            self._reading.append(name)
             try:
-                self.definition(name)
-            except UnreadableError:
-                self._reading.clear()
-        return self.defined
+                term = self.term(definition.value, definition.arguments)
+            finally:
+                self._reading.pop()
+            if definition.component is not None:
+                term = component_of(term, definition.component)
+            if definition.is_squared:
+                term = around("call", [term], "sqrt")
+            self._meanings[name] = Meaning(term, definition.arguments)
+        return self._meanings[name]
 
     def _resolved(self, term: Term) -> Term:
-        if term.kind == "symbol" and (term.name in self._definitions or term.name in self.given):
-            inner = self.definition(term.name) if term.name in self._definitions else self.given[term.name]
-            return replace(term, kind="defined", parts=(inner,))
-        return term
+        if term.kind not in ("symbol", "call"):
+            return term
+        definition, meaning = self._definitions.get(term.name), self.given.get(term.name)
+        if definition and bool(definition.arguments) == (term.kind == "call"):
+            try:
+                meaning = self._meaning(term.name)
+            except UnreadableError:  # In "where xᵢ = the i-th count", the usual meaning stands.
+                if term.name not in self._usual.spare:
+                    raise
+        if not meaning or bool(meaning.arguments) != (term.kind == "call"):
+            return term
+        return meaning.of(term) if meaning.arguments else replace(term, kind="defined", parts=(meaning.term,))
 
     def _last_word(self) -> Statement:
         """Where every statement defines a symbol, the answer is the one that no other uses."""
-        candidates = [(name, each) for name, (_, each) in self._definitions.items() if not each.is_aside]
-        used = (
-            {term.name for each in self.definitions().values() for term in each.walk()}
-            if len(candidates) > 1
-            else set()
-        )
-        unused = [statement for name, statement in candidates if name not in used]
-        if len(unused) > 1:
-            raise UnreadableError("this is a second formula, where one is needed", unused[1].left[0].start)
-        return unused[0] if unused else self.statements[0]
+        candidates = [
+            (left.name, statement)
+            for statement, left in zip(self.statements, self.lefts, strict=True)
+            if left and left.name in self._definitions and not statement.is_aside
+        ]
+        if len(candidates) > 1:
+            used = {term.name for each in self.meanings().values() for term in each.term.walk()}
+            candidates = [(name, statement) for name, statement in candidates if name not in used]
+        if len(candidates) > 1:
+            raise UnreadableError("this is a second formula, where one is needed", candidates[1][1].left[0].start)
+        return candidates[0][1] if candidates else self.statements[0]
 
     def _range_follows(self, place: int) -> bool:
         """In "a, b > 0", the a is a statement of its own."""

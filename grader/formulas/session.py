@@ -81,7 +81,7 @@ class WithFormulas:
             self._of_code[code, salt] = self.code.load(code, salt)
         loaded = _Loaded(sources, self._of_code.get((code, salt)))
         found = loaded.of_code.contents if loaded.of_code else wire.Contents()
-        copied = ("definitions", "values", "conventions", "domains")
+        copied = ("definitions", "values", "conventions", "domains", "readings", "remarks", "doubts")
         contents = replace(found, **{name: dict(getattr(found, name)) for name in copied})
         for model in self.asked.families:
             self._add_family(model, loaded, contents)
@@ -164,6 +164,7 @@ class WithFormulas:
                 contents.definitions[f"{name}_{part_name}"] = [_definition(family, family.parts[part_name], term)]
                 loaded.readings.append(_shown(slots[part_name], term))
         contents.readings[name] = len(family.readings)
+        contents.doubts[name] = family.doubts
         contents.remarks[name] = list(dict.fromkeys(family.choices(reading)))
         if PRIOR.name not in in_code:
             if _CONVENTION in slots and name not in contents.conventions:
@@ -206,7 +207,7 @@ def _shown(slot: Slot, term: Term | Unreadable) -> Reading:
 def _definition(family: Family, part: Part, term: Term | Unreadable) -> wire.Definition:
     names = [*part.arguments, *(known.name for known in family.model.known)]
     terms = list(_reached(family, part.name))
-    branches = any(each.kind in ("relation", "cases") or each.name in ("max", "min", "abs") for each in terms)
+    branches = any(each.kind in ("relation", "cases", "series") or each.name in ("max", "min", "abs") for each in terms)
     numbers = sorted({each.value for each in terms if each.kind == "number" and np.isfinite(each.value)})
     return wire.Definition(
         family.slots[part.name].label,

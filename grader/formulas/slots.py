@@ -16,12 +16,20 @@ _COMMENTS = re.compile(
 )
 _TEX_COMMENTS = re.compile(r"(?<!\\)%.*|\\begin\{(comment|verbatim|lstlisting)\}[\s\S]*?(?:\\end\{\1\}|\Z)")
 _DISPLAYS = r"(?:equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|math)\*?"
-_OPENING = re.compile(rf"(?<!\\)\$\$?|(?<!\\)\\[(\[]|\\begin\{{({_DISPLAYS})\}}|```math|`")
+_OPENING = re.compile(rf"(?<!\\)\$\$?|(?<!\\)\\[(\[]|\\begin\{{({_DISPLAYS})\}}(\{{\d\}})?|```math|`")
 _CLOSING = {"\\(": "\\)", "\\[": "\\]", "```math": "```"}
 _HEADING = re.compile(r"^\s*(#|\\(sub)*section|\\end\{document)", re.MULTILINE)
-_BETWEEN = re.compile(r"[\s,;]*((and|for|where|with|if|on)\b[\s,:]*)?")
+_SPACE = r"(?:[\s,;~]|\\[ ,;\\]|\\q?quad\b|\\noindent\b|&nbsp;)*"
+_BETWEEN = re.compile(rf"{_SPACE}((and|for|where|with|if|on)\b[\s,:]*)?")
+# Words such as these lead up to the definition of a symbol.
+_BEFORE_A_DEFINITION = re.compile(rf"(?i){_SPACE}[.(]?\s*(where|with|here|and|in which)\b[A-Za-z\s,:'-]{{0,80}}")
+_EQUALS = r"=|≡|\\(equiv|coloneqq|triangleq)"
+_DEFINES = re.compile(rf"[^<>=]{{1,40}}({_EQUALS})")
+_STATES = re.compile(rf"[<>≤≥∈]|\\(in|le|ge)|{_EQUALS}")
+_LEFT_OPEN = re.compile(r"([-+*/=,(·×]|\b(where|with|and):?)\s*$")
+_CARRIES_ON = re.compile(r"\s*(=|[/·×]|(where|with)\s+\S+\s*=)|\s\s+([*+]\s|\S+\s*=)")
 _IN_BRACKETS = re.compile(r"(?<=\s)\([A-Za-z '-]+\)(?=\s*([,;.]|and\b|$))")
-_NEXT_LINES = re.compile(r"\s*(?=\S)((?:[^\n:]+(?:\n|\Z))+)")
+_NEXT_LINES = re.compile(r"\s*(?=\S)((?:(?:[^\n:]|:=)+(?:\n|\Z))+)")
 _DEFINITION = re.compile(
     r"\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|[ge]?def)\*?\s*\{?(\\[A-Za-z]+)\}?\s*(?:\[(\d)\]|((?:#\d)*))\s*\{"
 )
@@ -107,21 +115,38 @@ def _answer(after: str, is_in_words: bool) -> tuple[str, int, bool]:
             return _without_remarks(text), below.start(1), False
     rest = re.sub(r"\\\\|\\par\b|<br ?/?>", " ", line).strip()
     if not first or (first[0] > len(line) and (is_in_words or (rest and not _is_prose(rest)))):
-        return line if is_in_words else _without_remarks(line), 0, False
+        return line if is_in_words else _without_remarks(_with_continuations(section)), 0, False
     _, start, end, closed = first
     text = after[start:end]
     # One answer may be several stretches of mathematics, as in "$a' = a + r$ and $b' = b + x$".
     for opened, begins, ends, closes in maths:
-        gap = _without_remarks(after[closed:opened])
-        between = _BETWEEN.fullmatch(gap)
-        is_statement = re.search(r"[=<>]|\\(in|le|ge)", after[begins:ends])
-        is_listed = between and gap.strip() and between[2] in (None, "and") and "\n" not in gap
-        if not between or not (is_listed or (is_statement and "\n\n" not in gap)):
+        joint = _joint(_without_remarks(after[closed:opened]), after[begins:ends])
+        if joint is None:
             break
-        is_continued = after[begins:ends].lstrip("& \n").startswith("=")
-        joint = between[2] or ("" if is_continued else ",")
         text, end, closed = text + joint.center(begins - end) + after[begins:ends], ends, closes
     return text, start, True
+
+
+def _with_continuations(section: str) -> str:
+    """The first line, and those after it that carry on its formula."""
+    taken, *rest = section.split("\n")
+    for line in rest:
+        if not line.strip() or "$" in line or not (_LEFT_OPEN.search(taken[-20:]) or _CARRIES_ON.match(line)):
+            break
+        taken += f"\n{line}"
+    return taken
+
+
+def _joint(gap: str, following: str) -> str | None:
+    """What joins the following mathematics to the answer, if the words before it make it a part of that."""
+    if between := _BETWEEN.fullmatch(gap):
+        is_listed = gap.strip() and between[2] in (None, "and") and "\n" not in gap
+        if is_listed or (_STATES.search(following) and "\n\n" not in gap):
+            return between[2] or ("" if following.lstrip("& \n").startswith("=") else ",")
+    leading = _BEFORE_A_DEFINITION.fullmatch(gap)
+    if leading and _DEFINES.match(following):
+        return "and" if leading[1].lower() == "and" and "\n\n" not in gap and "." not in gap else "with"
+    return None
 
 
 def _without_remarks(text: str) -> str:

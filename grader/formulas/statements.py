@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from grader.formulas.tokens import Token, split
 
 COMPARISONS = ("<", ">", "<=", ">=", "in")
 _JOINING_WORDS = ("for", "if", "when", "on", "and", "all", "otherwise", "else")
 _DEFINING_WORDS = ("where", "with")
+_VERBS = ("is", "are")
 _OPERATORS = ("+", "-", "*", "/", "=", "^", "_", *COMPARISONS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     sides: list[list[Token]]
     is_aside: bool = False  # It comes after "where", and so explains the answer and is none of it.
@@ -26,7 +28,7 @@ class Statement:
 
 
 def statements_in(tokens: Sequence[Token]) -> list[Statement]:
-    tokens = [each for each in _as_lines(tokens) if not each.is_sign("&")]
+    tokens = list(_without_alignment(_as_lines(tokens)))
     while tokens and tokens[-1].is_sign(".", ",", ";", "\\\\", "gap"):
         tokens.pop()
     found, is_aside, pending = list[Statement](), False, list[Token]()
@@ -39,17 +41,56 @@ def statements_in(tokens: Sequence[Token]) -> list[Statement]:
         is_condition = any(each.is_sign("|") for each in split(pending, "=")[-1])
         if token and is_condition:
             continue
-        if sides := [side for side in split(pending, "=") if side]:
+        if sides := [side for side in split(_without_prose(pending), "=") if side]:
             found.append(Statement(sides, is_aside))
         pending, is_aside = [], is_aside or bool(token and token.text in _DEFINING_WORDS)
-    return found
+    return _without_lists(found)
+
+
+def _without_prose(tokens: Sequence[Token]) -> Sequence[Token]:
+    """In "the weight is w = 1" and "w = 1 is the weight", the equation is all that counts."""
+    place = next((place for place, each in enumerate(tokens) if each.kind == "word" and each.text in _VERBS), None)
+    if place is None:
+        return tokens
+    before, after = tokens[:place], tokens[place + 1 :]
+    if not any(each.is_sign("=") for each in after):
+        return before if all(each.kind == "word" or each.is_sign(".", "-") for each in after) else tokens
+    return after if all(each.kind == "word" for each in before) else tokens
+
+
+def _without_lists(statements: list[Statement]) -> list[Statement]:
+    """Such as "x = 0, 1, …" or "j = 1, 2, 3", which says what values a symbol takes."""
+    kept: list[Statement] = []
+    in_a_list = False
+    for statement, following in zip_longest(statements, statements[1:]):
+        if in_a_list and len(statement.sides) == 1 and not statement.is_range:
+            continue
+        is_counting = all(each and each.sides[-1][0].text.isdigit() for each in (statement, following))
+        in_a_list = bool(kept and statement.left and len(statement.sides[-1]) == 1 and following and not following.left)
+        in_a_list &= is_counting or bool(following and following.sides[0][0].is_sign("..."))
+        if not in_a_list:
+            kept.append(statement)
+    return kept
+
+
+def _without_alignment(tokens: Sequence[Token]) -> Iterator[Token]:
+    """An aligned row has pairs of columns, so every second & stands between two equations."""
+    count = 0
+    for token in tokens:
+        count = 0 if token.is_sign("\\\\") else count + token.is_sign("&")
+        if not token.is_sign("&"):
+            yield token
+        elif count % 2 == 0:
+            yield replace(token, text="gap")
 
 
 def _as_lines(tokens: Sequence[Token]) -> Sequence[Token]:
     """Braces or an array around the whole formula only lay it out."""
     while len(tokens) == 1 and tokens[0].kind == "group" and tokens[0].text in ("{", "array", "cases", "\\{"):
         inside = tokens[0].inside
-        if len(inside) > 1 and not any(each.is_sign("=") for each in split(inside, "\\\\")[0][:8]):
+        first, *others = split(split(inside, "\\\\")[0], "&")
+        opening = [*first[:8], *(others[0][:1] if others else ())]
+        if len(inside) > 1 and not any(each.is_sign("=") for each in opening):
             break
         tokens = inside
     return tokens

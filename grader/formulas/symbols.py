@@ -115,14 +115,18 @@ class Symbols:
     def size(self) -> str:
         return "m" if "n" in self.fixed else "n"
 
+    @cached_property
+    def guessed(self) -> set[str]:
+        """The second spellings that a student may well have defined otherwise in their prose."""
+        return {"N", "y", "y_i", "X"} - {*self.x, *(f"{name}_i" for name in self.x), *(p.name for p in self.parameters)}
+
     def vocabulary(self, part: Part, defined: Sequence[str], functions: Sequence[str]) -> Vocabulary:
         sizes = {"theta": len(self.theta), "x": len(self.x), "data": len(self.x), "level": 1}
         sizes["rho"] = len(self.parameters) or _MOST_COMPONENTS
         given = {role: [0.0] * sizes[role] for role in part.arguments} | {"fixed": [0.0] * len(self.fixed)}
         symbols, sample = self.bound(given, 1.0)
         names = [name for name in symbols if not name.startswith("rho_") or not self.parameters or len(name) > 5]
-        vectors = {name.rpartition("_")[0] for name in symbols if name.endswith("_1")}
-        indexed = {*vectors, *(name for name in sample if "_" not in name)}
+        indexed = [name for name in sample if "_" not in name]
         known = dict.fromkeys([*names, *defined, *symbols, *sample])
         own = {*self.theta, *self.x, *self.fixed, *(each.name for each in self.parameters)}
         spare = [name for name in known if name not in own and not name.startswith("rho")]
@@ -141,6 +145,8 @@ class Symbols:
             for parameter, value in zip(self.parameters, rho, strict=False):
                 symbols[parameter.name] = value**0.5 if parameter.is_squared else value
             others |= {"rho": tuple(rho)} | {f"rho_{j + 1}": value for j, value in enumerate(rho)}
+            for base, names in self.vectors.items():
+                others[base] = tuple(symbols[name] for name in names if name in symbols)
         if x := given.get("x"):
             symbols |= zip(self.x, x, strict=True)
             others |= dict.fromkeys("xyX", _bare(x))
@@ -154,15 +160,29 @@ class Symbols:
         return symbols | {name: value for name, value in others.items() if name not in symbols}, sample
 
     @cached_property
+    def vectors(self) -> dict[str, list[str]]:
+        """α stands for the vector of α₁, α₂ and α₃."""
+        found: dict[str, list[str]] = {}
+        for parameter in self.parameters:
+            base, _, index = parameter.name.partition("_")
+            if index == str(len(found.get(base, ())) + 1):
+                found.setdefault(base, []).append(parameter.name)
+        return {base: names for base, names in found.items() if len(names) == len(self.parameters) > 1}
+
+    @cached_property
     def _in_a_sum(self) -> dict[str, str]:
         """Each name that an observation may have there, with its column."""
         taken = {*(each.name for each in self.parameters), *self.fixed, *self.theta}
         names = {f"{column}{index}": column for column in (*"xyX", *self.x) for index in ("", "_i", "_j", "_k", "_t")}
+        for column in self.x:
+            base, _, place = column.partition("_")
+            indices = (f"i{place}", f"i,{place}", f"{place}i", f"{place},i") if place else ()
+            names |= {f"{base}_{index}": column for index in indices}
         return {name: column for name, column in names.items() if name not in taken}
 
     def summaries(self) -> dict[str, tuple[str, str]]:
         """The symbols that stand for something of the whole sample, each with what that is and of which column."""
-        found = {f"bar {name}": ("mean", name) for name in (*self.x, "X", "y")}
+        found = {f"bar {name}": ("mean", name) for name in (*self.x, *"xXy")}
         first = self.x[0]
         return found | {
             f"{first}_({self.size})": ("max", first),

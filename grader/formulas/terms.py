@@ -13,6 +13,7 @@ Kind: TypeAlias = Literal[
     "power",
     "call",
     "over",  # This is a sum, product, mean or extreme over the sample.
+    "series",  # This sums or multiplies its first part. Its mark is an index, which runs between the other two.
     "tuple",
     "relation",  # Its `marks` stand between its parts. It is 1 where they all hold, and 0 elsewhere.
     "cases",  # Its parts are a value and a condition in turn, and perhaps a last value.

@@ -68,6 +68,10 @@ _SAME_AS = {
     "\\}": r"\rbrace",
     "[": r"\lbrack",
     "]": r"\rbrack",
+    "(": r"\langle ⟨",
+    ")": r"\rangle ⟩",
+    "max": r"\vee \lor ∨",
+    "min": r"\wedge ∧",
     "%": r"\%",
     "_": r"\_",
     "gap": r"\quad \qquad",
@@ -88,7 +92,8 @@ _KEEPS_ITS_ARGUMENT = re.compile(
 )
 _DROPS_ITS_ARGUMENT = re.compile(r"\\(label|tag|[hv]space|[hv]?phantom|(text)?color|stackrel|overset|underset)")
 _TOKEN = re.compile(
-    r"""(?P<environment>\\(?:begin|end)\s*\{[A-Za-z]+\*?\}(?:(?<=array\})\{[lcr|@ ]*\}|(?<=at\})\{\d\})?)
+    r"""(?P<environment>\\(?:begin|end)\s*\{[A-Za-z]+\*?\}
+        (?:(?<=array\})\{[lcr|@ ]*\}|(?:(?<=at\})|(?<=at\*\}))\{\d\})?)
     |\\\\(?:\[[\d.]+\w\w\])?|\\(?:operatorname|tag|hspace)\*|\\[A-Za-z]+|\\[\s\S]|\#\d
     |(?P<number>(?:[0-9]+(?:(?:\.|\{,\})[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?)|(?P<word>[A-Za-z]+)
     |(?P<raised>[⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿⁱᵃᵇᶜᵏᵐʳˢᵗˣʸᵅᵝ]+)|(?P<lowered>[₀-₉₊₋₌₍₎ᵢⱼₖₘₙ]+)
@@ -96,6 +101,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _REMARK = re.compile(r"(& |\( |\\q+uad )*\\(text\w*|mbox) \{ (?!(for|if|when|where|with) )")
+_COMMENT = re.compile(r"#(?!\d).*")
+_NEW_STATEMENT = re.compile(r"\n(?=[ \t]*[^\W\d][\w'′*\u0300-\u036f]*[ \t]*(:?=|<-|←))")
 _ACCENTS = {"\u0304": "bar", "\u0305": "bar", "\u0303": "tilde", "\u0302": "hat"}
 _OPENING = {"(": ")]", "[": ")]", "{": "}", "\\{": "\\}"}  # An interval may be open at one end only.
 _GROUPING = re.compile("[pbBv]?matrix|smallmatrix|array|d?cases")
@@ -133,6 +140,8 @@ class Macro(NamedTuple):
 def tokens_of(text: str, macros: Mapping[str, Macro]) -> list[Token]:
     if len(text) > MAX_CHARACTERS:
         raise UnreadableError(f"it is longer than {MAX_CHARACTERS:,} characters", 0)
+    if "\\" not in text:  # In plain text, a line that begins with a name and an equals sign is a new statement.
+        text = _NEW_STATEMENT.sub(";", _COMMENT.sub(lambda comment: " " * len(comment[0]), text))
     return _nested(_without_layout(_without_remarks(_expanded(list(_flat(text)), macros))))
 
 

@@ -20,8 +20,8 @@ def in_words(slot: Slot) -> str:
 
 
 def value_of(slot: Slot, macros: Mapping[str, Macro]) -> tuple[Term, Given]:
-    reader = Reader(tokens_of(slot.text, macros), Vocabulary)
-    term = with_laws_settled(reader.vector(()), True)
+    reader = Reader(tokens_of(slot.text, macros), lambda symbols, functions: Vocabulary(symbols, functions=functions))
+    term = with_laws_settled(reader.vector(), True)
     if doubtful := next((each for each in term.walk() if each.kind == "either"), None):
         raise UnreadableError("this can be read in several ways. Add brackets", doubtful.start, doubtful.end)
     with np.errstate(all="ignore"):

@@ -4,49 +4,60 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import zip_longest
 
 from grader.formulas import named_laws
+from grader.formulas.indices import INDICES, at_index, indices_of
 from grader.formulas.printing import plain_symbol
 from grader.formulas.statements import COMPARISONS
-from grader.formulas.terms import UnreadableError
+from grader.formulas.terms import Term, UnreadableError
 from grader.formulas.tokens import GREEK, Token, split
 from grader.text import listing
 
 _FUNCTIONS = {
-    "exp": "exp",
-    "log": "log ln",
-    "sqrt": "sqrt root",
+    "exp": "exp Exp",
+    "log": "log ln Log",
+    "sqrt": "sqrt root Sqrt",
     "gamma": "Gamma gamma",
-    "lgamma": "lgamma gammaln",
+    "lgamma": "lgamma gammaln LogGamma",
     "beta": "B Beta beta Be",
     "lbeta": "lbeta betaln",
     "choose": "choose C comb binom binomial nCr",
-    "factorial": "factorial",
+    "factorial": "factorial Factorial",
+    "rising": "poch Pochhammer",
     "abs": "abs",
     "tuple": "c",
     "Phi": "Phi pnorm",
-    **{name: name for name in ("max", "min", "sum", "prod", "mean", "qbeta", "qgamma", "qnorm")},
+    "phi": "phi",
+    "max": "max Max",
+    "min": "min Min",
+    **{name: name for name in ("sum", "prod", "mean", *named_laws.QUANTILES)},
 }
-_FUNCTION_NAMED = {spelling: name for name, spellings in _FUNCTIONS.items() for spelling in spellings.split()}
+FUNCTION_NAMED = {spelling: name for name, spellings in _FUNCTIONS.items() for spelling in spellings.split()}
 _NEED_NO_BRACKETS = ("exp", "log", "sqrt", "sum", "prod", "max", "min")
 _OVER_THE_SAMPLE = ("sum", "prod", "max", "min")
-_CONSTANTS = {"e": "e", "pi": "pi", "infty": "infty", "inf": "infty", "Inf": "infty"}
+_CONSTANTS = {"e": "e", "pi": "pi", "Pi": "pi", "infty": "infty", "inf": "infty", "Inf": "infty"}
 _ACCENTS = ("bar", "tilde", "hat")
-_INDICES, _ENDS = "ijkt", "12nm"
+_ENDS = "12nm"
 _PRIMES = {"'": "'", "''": "''", "*": "*", "(1)": "^(1)", "(n)": "^(n)", "(0)": "^(0)", "new": "^new", "post": "^post"}
+_PRIMES["+"] = "^+"
 _TERMINALS = {"+": "SIGN", "-": "SIGN", "*": "TIMES", "/": "DIVIDE", "^": "CARET", "!": "POSTFIX", "%": "POSTFIX"}
 _TERMINALS |= dict.fromkeys((*COMPARISONS, "="), "RELATION") | {",": "COMMA", ";": "BAR", "|": "BAR", "...": "DOTS"}
-_TERMINALS["±"] = "PLUS_MINUS"
+_TERMINALS |= {"±": "PLUS_MINUS", "max": "EXTREME", "min": "EXTREME"}
+_WHOLE_SAMPLE = re.compile(r"(1<=)?(?P<index>\w?)(=1|<=(?P<bound>\w))?<=(?P<last>\w*)")
 _TWO_ARGUMENTS = {"frac": "FRACTION", "binom": "FRACTION"}
 
 
-class Word(NamedTuple):
+@dataclass(frozen=True)
+class Word:
     terminal: str  # This is the grammar's name for it.
     text: str
     start: int
     end: int
-    limits: tuple[str, str, str] = ("", "", "")  # A sum or product has its index, and the first and last values.
+    # A sum or product has its index. It runs from 1 to `last`, or else between two `ends` that are formulas.
+    index: str = ""
+    last: str = ""
+    ends: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,8 +73,16 @@ class Vocabulary:
         return {re.split(r"[_'*^]", name.rpartition(" ")[2])[0] for name in (*(self.symbols or ()), *self.indexed)}
 
     def knows(self, name: str) -> bool:
+        if self.symbols is None or name in self.symbols:
+            return True
         base, _, index = name.partition("_")
-        return self.symbols is None or name in self.symbols or (base in self.indexed and index in (*_INDICES, *_ENDS))
+        is_a_component = any(at_index(name, each, 1) in self.symbols for each in indices_of(name))
+        return is_a_component or (base in self.indexed and index in (*INDICES, *_ENDS))
+
+    def with_symbols(self, names: Sequence[str]) -> "Vocabulary":
+        if self.symbols is None or not names:
+            return self
+        return replace(self, symbols=dict.fromkeys([*self.symbols, *names]))
 
     def unknown(self, name: str, start: int, end: int) -> UnreadableError:
         known = [plain_symbol(each) for each in self.symbols or () if each.isalnum() or "_" in each][:14]
@@ -88,10 +107,14 @@ class _Reader:
             if (
                 token.text == "{"
                 and len(token.inside) == 1
-                and token.inside[0].text in _FUNCTION_NAMED
+                and token.inside[0].text in FUNCTION_NAMED
                 and self._next_group()
             ):
                 self.pending.append(token.inside[0])
+            elif token.text == "(" and self._next_is("_"):  # This is Pochhammer's symbol.
+                count = self._single(self.pending.pop())
+                yield Word("FUNCTION", "rising", token.start, token.start)
+                yield from self._of_group(_braced([token, replace(token, kind="sign", text=","), count]))
             elif token.kind == "group":
                 yield from self._of_group(token)
             elif token.is_letters:
@@ -152,7 +175,9 @@ class _Reader:
 
     def _of_letters(self, token: Token) -> Iterator[Word]:
         vocabulary, text = self.vocabulary, token.text
-        if law := self._law_named(token):
+        if text in vocabulary.functions and text not in vocabulary.bases and self._next_group():
+            yield _word("OWN", token)
+        elif law := self._law_named(token):
             yield from law
         elif token.kind == "word" and len(pieces := self._in_pieces(token)) > 1:
             self.pending += reversed(pieces)
@@ -165,20 +190,24 @@ class _Reader:
             for _ in range(2):
                 yield from _Reader([self._single(token)], vocabulary).words()
         elif text == "sqrt" and token.kind == "name":
-            if (argument := self._single(token)).text == "[":
-                raise UnreadableError("write this root as a power", token.start, argument.end)
-            yield _word("FUNCTION", token)
-            yield from self._of_group(argument if argument.kind == "group" else _braced([argument]))
+            arguments = [self._single(token)]
+            if arguments[0].text == "[":
+                arguments = [self._single(token), replace(token, kind="sign", text=","), *arguments]
+            yield Word("FUNCTION", "sqrt" if len(arguments) == 1 else "root", token.start, token.end)
+            is_group = len(arguments) == 1 and arguments[0].kind == "group"
+            yield from self._of_group(arguments[0] if is_group else _braced(arguments))
         elif (
             text in ("I", "Ind", "ind", "chi")
             and text not in vocabulary.bases
             and (self._next_is("_") or self._next_group())
         ):
             yield from self._of_indicator(token)
-        elif text in vocabulary.functions and text not in vocabulary.bases and self._next_group():
-            yield _word("FUNCTION", token)
-        elif text in _FUNCTION_NAMED and self._is_a_function(token):
-            yield from self._of_function(token, _FUNCTION_NAMED[text])
+        elif text == "z" and text not in vocabulary.bases and vocabulary.symbols and self._next_is("_"):
+            level = self._single(self.pending.pop())
+            yield Word("FUNCTION", "z", token.start, level.start)
+            yield from self._of_group(_braced([level]))
+        elif text in FUNCTION_NAMED and self._is_a_function(token):
+            yield from self._of_function(token, FUNCTION_NAMED[text])
         else:
             yield self._symbol(token)
 
@@ -186,28 +215,58 @@ class _Reader:
         group = self._next_group(2 * self._next_is("^"))
         if token.text in self.vocabulary.bases or self.vocabulary.symbols is None:
             return bool(group and len(split(group.inside, ",")) > 1)
-        return bool(group) or _FUNCTION_NAMED[token.text] in _NEED_NO_BRACKETS
+        return bool(group) or FUNCTION_NAMED[token.text] in _NEED_NO_BRACKETS
 
     def _of_function(self, token: Token, name: str) -> Iterator[Word]:
-        limits, end = {"_": "", "^": ""}, token.end
+        limits: dict[str, Token] = {}
         while self._next_is("_", "^") and name in _OVER_THE_SAMPLE:
             side = self.pending.pop()
-            limit = self._single(side)
-            limits[side.text], end = limit.spelt, limit.end
+            limits[side.text] = self._single(side)
+        end = max([token.end, *(each.end for each in limits.values())])
         if name == "log" and self._next_is("_") and self.pending[-2:-1] and self.pending[-2].spelt == "e":
             del self.pending[-2:]
-        is_operator = name in ("sum", "prod") and (token.kind == "name" or any(limits.values()))
-        if self._next_group(2 * self._next_is("^")) and not is_operator:
+        is_operator = name in ("sum", "prod") and (token.kind == "name" or bool(limits))
+        if name in named_laws.QUANTILES and self._next_group():
+            yield from self._of_quantile(token, self.pending.pop())
+        elif self._next_group(2 * self._next_is("^")) and not is_operator:
             yield Word("FUNCTION", name, token.start, end)
+        else:
+            yield from self._of_operator(Word("PREFIX", name, token.start, end), limits.get("_"), limits.get("^"))
+
+    def _of_operator(self, operator: Word, below: Token | None, above: Token | None) -> Iterator[Word]:
+        *index, first = split(below.inside, "=") if below else [[]]
+        if below and above and [len(each) for each in index] == [1] and _stands_alone(index[0][0].text, self.pending):
+            yield replace(operator, terminal="SERIES", index=index[0][0].text)
+            for end in (replace(below, inside=tuple(first)), _braced([above])):
+                yield from self._of_group(end)
+            self.vocabulary = self.vocabulary.with_symbols([index[0][0].text])
             return
-        index, _, first = limits["_"].partition("=")
-        if (
-            len(index) > 1
-            or first not in ("", "1")
-            or not (limits["^"] in ("", "2", "3") or self._is_the_size(limits["^"]))
-        ):
-            raise UnreadableError("this must run over the whole sample, from 1 to its size", token.start, end)
-        yield Word("PREFIX", name, token.start, end, (index, first, limits["^"]))
+        found = _WHOLE_SAMPLE.fullmatch(f"{below.spelt if below else ''}<={above.spelt if above else ''}")
+        last = (found["bound"] or found["last"]) if found else ""
+        if not found or not (last in ("", "2", "3") or self._is_the_size(last)):
+            raise UnreadableError(
+                "this must run over the whole sample, from 1 to its size", operator.start, operator.end
+            )
+        yield replace(operator, index=found["index"], last=last)
+
+    def _of_quantile(self, token: Token, group: Token) -> Iterator[Word]:
+        """It is read as a law whose first parameter is the probability, so that the others may have names."""
+        yield Word("QUANTILE", token.text, token.start, token.end)
+        yield from self._of_arguments(group, split(group.inside, ","))
+
+    def _of_arguments(
+        self, group: Token, items: Sequence[Sequence[Token]], lead: Sequence[Word] = ()
+    ) -> Iterator[Word]:
+        yield Word("OPEN", "(", group.start, group.start + 1)
+        yield from lead
+        for place, item in enumerate(items):
+            *names, value = split(item, "=")
+            if place:
+                yield Word("COMMA", ",", group.start, group.start)
+            if names and (keyword := named_laws.KEYWORDS.get("".join(each.text for each in names[0]))):
+                yield Word("KEYWORD", keyword, item[0].start, item[0].end)
+            yield from words_of(value, self.vocabulary)
+        yield Word("CLOSE", ")", group.end - 1, group.end)
 
     def _is_the_size(self, name: str) -> bool:
         return name.isalpha() and (self.vocabulary.knows(name) or self.vocabulary.knows(name.lower()))
@@ -251,23 +310,17 @@ class _Reader:
             return []
         index = [self.pending[-2 - taken], replace(token, kind="sign", text=",")] if has_index else []
         del self.pending[len(self.pending) - 1 - taken - 2 * has_index :]
-        words = [Word("LAW", law, token.start, token.end), Word("OPEN", "(", group.start, group.start + 1)]
         *point, _ = split(group.inside, "|", ";")
+        lead = []
         if point and "".join(each.spelt for each in point[0]) not in self.vocabulary.subjects:
-            words += [*words_of(point[0], self.vocabulary), Word("BAR", "|", group.start, group.start)]
-        words += words_of(index, self.vocabulary)
-        for place, item in enumerate(items):
-            *names, value = split(item, "=")
-            words += [Word("COMMA", ",", group.start, group.start)] * bool(place)
-            if names and (keyword := named_laws.KEYWORDS.get("".join(each.text for each in names[0]))):
-                words.append(Word("KEYWORD", keyword, item[0].start, item[0].end))
-            words += words_of(value, self.vocabulary)
-        return [*words, Word("CLOSE", ")", group.end - 1, group.end)]
+            lead = [*words_of(point[0], self.vocabulary), Word("BAR", "|", group.start, group.start)]
+        lead += words_of(index, self.vocabulary)
+        return [Word("LAW", law, token.start, token.end), *self._of_arguments(group, items, lead)]
 
     def _in_pieces(self, word: Token) -> list[Token]:
         """A run of letters as the fewest things that are known, such as b and beta in `bbeta`."""
         vocabulary, text = self.vocabulary, word.text
-        known = {*vocabulary.bases, *vocabulary.functions, *_FUNCTION_NAMED, *_CONSTANTS, *GREEK.values(), "I", "in"}
+        known = {*vocabulary.bases, *vocabulary.functions, *FUNCTION_NAMED, *_CONSTANTS, *GREEK.values(), "I", "in"}
         known |= {*_ACCENTS, *(f"{base}bar" for base in vocabulary.indexed)}
         if vocabulary.symbols is None or text in known or len(text) > 12:
             return [word]
@@ -285,6 +338,10 @@ class _Reader:
         return [
             replace(word, text=piece, start=a, end=b) for piece, a, b in zip(pieces, starts, starts[1:], strict=False)
         ]
+
+    def _goes_on(self, name: str, index: str, word: Token) -> bool:
+        """Whether the word belongs to a name such as V0n."""
+        return index.isdigit() and self.vocabulary.knows(f"{name}_{index}{word.text}")
 
     def _has_index_after_power(self) -> bool:
         """The index in σ²₀ is the base's, and the one in p^ρ₁ is the exponent's."""
@@ -315,6 +372,8 @@ class _Reader:
                 index, end = lowered.spelt, lowered.end
             elif following.kind == "number" and following.start == end and token.kind == "word" and not index:
                 index, end = following.text, self.pending.pop().end
+            elif following.kind == "word" and following.start == end and self._goes_on(name, index, following):
+                index, end = index + following.text, self.pending.pop().end
             elif following.is_sign("^") and len(self.pending) > 1 and not powers:
                 raised = self.pending[-2]
                 prime = _PRIMES.get(raised.spelt, "")
@@ -354,6 +413,15 @@ class _Reader:
         return Word("SYMBOL", name, start, end)
 
 
+def _stands_alone(index: str, pending: Sequence[Token]) -> bool:
+    """Whether the index is used as a number, and not only as a subscript. The pending tokens come last first."""
+    for token, before in zip_longest(pending, pending[1:]):
+        is_named = token.is_letters and index in (list(token.text) if len(token.text) < 3 else [token.text])
+        if not (before and before.is_sign("_")) and (is_named or _stands_alone(index, token.inside[::-1])):
+            return True
+    return False
+
+
 def _word(terminal: str, token: Token) -> Word:
     return Word(terminal, token.text, token.start, token.end)
 
@@ -365,6 +433,6 @@ def _braced(tokens: Sequence[Token]) -> Token:
 def _value_and_condition(row: Sequence[Token]) -> list[Sequence[Token]]:
     value, *rest = split(row, "&")
     condition = [each for cell in rest for each in cell if each.text not in ("if", "for", "when", ",", ".", ";")]
-    value = [each for each in value if not each.is_sign(",", ";")]
+    value = [each for each in value if not each.is_sign(",", ";", ".")]
     is_otherwise = any(each.text in ("otherwise", "else", "elsewhere", "o") for each in condition)
     return [value] if is_otherwise or not condition else [value, condition]

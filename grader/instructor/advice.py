@@ -66,7 +66,13 @@ def _mended_along(step: Step) -> list[Root]:
     parts, text = check.answer.parts, check.task.text
     gone = [root for root in step.before.mistakes if root != step.root and root not in step.after.mistakes]
     reached = {root: text.reach(parts[root.part]) for root in gone if root.part in parts}
-    return [root for root, pieces in reached.items() if any(each.statement is step.change.statement for each in pieces)]
+    mended = parts.get(step.root.part)
+    return [
+        root
+        for root, pieces in reached.items()
+        if any(each.statement is step.change.statement for each in pieces)
+        or (mended and check.answer.is_typed and check.answer.calls(parts[root.part], mended))
+    ]
 
 
 def _described(tracing: Tracing, root: Root, step: Step | None) -> Mistake:

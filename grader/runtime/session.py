@@ -169,7 +169,8 @@ class Isolated:
                 request.skipped.append((stop.source, stop.step, f"it {stop.reason}"))
                 continue
             self._worker.versions.add(request.version)
-            contents.readings, contents.remarks = {}, {}  # These are for formulas, which no worker reads.
+            # These are for formulas, which no worker reads.
+            contents.readings, contents.remarks, contents.doubts = {}, {}, {}
             contents.values = {name: replace(given, where=None) for name, given in contents.values.items()}
             contents.notes = [note for note in contents.notes if 0 <= note.source < len(request.sources)]
             request.skipped += [(n.source, n.line, n.text) for n in contents.notes if n.kind == "abandoned"]

@@ -103,6 +103,7 @@ class Contents(Struct):
     values: dict[str, Given] = {}
     readings: dict[str, int] = {}  # Each family's formulas can be read in so many ways,
     remarks: dict[str, list[str]] = {}  # and this says which way was taken.
+    doubts: dict[str, list[str]] = {}  # They may have been meant otherwise, for these reasons.
     is_random: bool = False  # The files drew random numbers as they ran.
     definitions: dict[_Short, list[Definition]] = {}  # The latest file's comes first.
     overwritten: list[_Short] = []  # These names of answers hold something that cannot be called.

@@ -201,7 +201,9 @@ class _Scope(Scope):
         ]
         columns = [np.ones(len(cases)), *(scope.symbols[name].ravel() for name in names)]
         symbols = [Expr.of(1), *map(self._symbol, names)]
-        in_sums = {inner for each in self.term.walk() if each.kind in ("over", "defined") for inner in each.walk()}
+        in_sums = {
+            inner for each in self.term.walk() if each.kind in ("over", "series", "defined") for inner in each.walk()
+        }
 
         def misfit(term: Term, shift: Array) -> Array:
             return np.asarray(logged(replace(scope, shifts={term: shift}, _known={}).number(self.term)).log - wanted)

@@ -93,8 +93,10 @@ def _points(assignment: Assignment, question: Question) -> str:
     worth = {
         m.name: assignment.worth(m.name, question.name) for m in assignment.models if question in assignment.checked(m)
     }
-    if len(set(worth.values())) == 1 and len(worth) == len(assignment.models):
-        return plural(max(worth.values()), "point")
+    if len(set(worth.values())) == 1:
+        return plural(max(worth.values()), "point") + (
+            "" if len(worth) == len(assignment.models) else ", where it is asked"
+        )
     return listing(f"{plural(points, 'point')} for {name}" for name, points in worth.items())
 
 
