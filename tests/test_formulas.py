@@ -285,7 +285,8 @@ MULTINOMIAL = {
     "parameters": r"$\alpha_1, \alpha_2, \alpha_3$",
     "prior": r"$\mathrm{Dir}(\alpha)$",
     "update": r"$\alpha + x$",
-    "marginal": r"$\binom{n}{x_1, x_2, x_3} \frac{\prod_{j=1}^3 (\alpha_j)_{x_j}}{(A)_n}$ with $A = \sum_{j=1}^3 \alpha_j$",
+    "marginal": r"$\binom{n}{x_1, x_2, x_3} \frac{\prod_{j=1}^3 (\alpha_j)_{x_j}}{(A)_n}$"
+    r" with $A = \sum_{j=1}^3 \alpha_j$",
     "batch update": r"$\alpha^* = \alpha + m \bar{x}$",
     "mean": r"$\alpha^* / (A + mn)$",
     "predictive": r"$\frac{n!}{(A + mn)_n} \prod_{k=1}^3 \frac{(\alpha_k^*)_{x_k}}{x_k!}$",
@@ -313,14 +314,13 @@ def with_slots(tmp_path, family, changes):
             "marginal": r"$g(a, b)$ where $g(u, w) = \binom{x+u-1}{x} \frac{w^u}{(w+1)^{u+x}}$",
             "predictive": "$g(a_n, b_n)$",
         },
-        {
-            "marginal": r"$\begin{cases} (b/(b+1))^a, & x = 0 \\ \binom{x+a-1}{x} \frac{b^a}{(b+1)^{a+x}}. & x > 0 \end{cases}$"
-        },
+        {"marginal": r"$\begin{cases} (b/(b+1))^a, & x = 0 \\ NB(a, b). & x > 0 \end{cases}$"},
         {"batch update": r"$(a_n, b_n) = (a, b) + \sum_{1 \le i \le n} (x_i, 1)$"},
         {"batch update": "(a_n, b_n), where\n  S0n = sum(x)\n  a_n = a + S0n\n  b_n = b + n"},
         {"batch update": r"$a^+ = a + n\bar x$, \ $b^+ = b + n$ where $a_n = a^+$ and $b_n = b^+$"},
         {"mean": r"$w = a_n / b_n$", "interval": r"$\mathrm{qchisq}(\frac{1 \pm \text{level}}{2}, 2 w b_n) / (2 b_n)$"},
         {"interval": "qgamma(c(1 - level, 1 + level) / 2, shape = a_n, scale = 1 / b_n)"},
+        {"mean": r"$(a + \sum_{i=1}^n \pi x_i / \pi) / b_n$"},
         {"mean": r"$\sqrt[3]{a_n^3} / b_n$"},
     ],
 )

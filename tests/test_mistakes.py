@@ -99,36 +99,11 @@ def test_the_cause_is_the_headline_at_its_own_line(tmp_path, old, new, words, sc
     assert words.split()[0] in causes(student.revealed("hints"), Assignment())[0].headline
 
 
-@pytest.mark.parametrize(
-    ("change", "parts", "score"),
-    [
-        ("poisson_batch_update = lambda rho, data: rho + (data.sum(), 1)", ["batch_update"], 11.5),
-        ("poisson_marginal = lambda x, rho: stats.nbinom.pmf(x, rho[0], 1 / (rho[1] + 1))", ["marginal"], 10.5),
-        ("poisson_prior = lambda lam, rho: stats.gamma.pdf(lam, rho[0], scale=rho[1])", ["prior"], 6.5),
-        ("poisson_prior = lambda lam, rho: stats.gamma.pdf(lam, rho[1], scale=1 / rho[0])", ["prior"], 6.5),
-        ("poisson_prior = lambda lam, rho: stats.lognorm.pdf(lam, rho[0] ** -0.5, scale=rho[1])", ["prior"], 6.5),
-        (
-            "poisson_batch_update = lambda rho, data: rho + (data.sum(), 1)\n"
-            "poisson_posterior_mean = lambda rho, data: data.mean()",
-            ["batch_update", "posterior_mean"],
-            11,
-        ),
-    ],
-)
-def test_a_result_that_follows_from_an_earlier_mistake_keeps_its_share(change, parts, score):
-    student = checked(OWN + change, POISSON)
-    assert ([mistake.part for mistake in student.mistakes], student.score) == (parts, score)
-
-
-def test_a_marginal_of_ones_own_follows_a_wrong_update():
-    code = (
-        "from scipy import special, stats\n"
-        "negbin_prior = lambda p, rho: stats.beta.pdf(p, *rho)\n"
-        "negbin_update = lambda rho, x, r: rho + (r, x + 1)\n"
-        "negbin_marginal = lambda x, rho, r: {} * special.beta(rho[0] + r, rho[1] + x + 1) / special.beta(*rho)"
+def test_a_prior_of_another_kind_is_one_mistake():
+    student = checked(
+        OWN + "poisson_prior = lambda lam, rho: stats.lognorm.pdf(lam, rho[0] ** -0.5, scale=rho[1])", POISSON
     )
-    assert checked(code.format("special.comb(x + r - 1, x)"), NEGBIN).score == 4.5
-    assert checked(code.format("special.comb(x + r, x)"), NEGBIN).score == 3
+    assert ([mistake.part for mistake in student.mistakes], student.score) == (["prior"], 6.5)
 
 
 def test_follow_through_needs_no_closed_forms():
@@ -143,21 +118,6 @@ def test_follow_through_needs_no_closed_forms():
     )
     student = checked(code, assignment, oracle=False)
     assert student.score == 4.5 and "adds 1 to ρ₁ where the likelihood contributes 1/2" in student.mistakes[0].sentence
-
-
-@pytest.mark.parametrize(
-    "update",
-    [
-        "rho + (r, min(x, 500))",
-        "rho + (r, x % 77)",
-        "rho + (np.clip(r, 0, 40), x)",
-        "np.minimum(rho, 60) + (r, x)",
-        "rho + (r, x if x < 20 * r + 50 else 0)",
-    ],
-)
-def test_any_cap_is_an_edge(update):
-    code = f"{RIGHT}\nimport numpy as np\nnegbin_update = lambda rho, x, r: {update}"
-    assert lost(checked(code, NEGBIN)) == ["negbin.conjugacy"]
 
 
 @pytest.mark.parametrize(

@@ -536,3 +536,22 @@ def test_a_replay_unwraps_a_record_or_a_law_as_the_grader_did():
     assert names["new"].tolist() == [6, 3] and "u(rho[0], rho[1], 5)" in replay.moved(UPDATE, x="5")[0]
     assert replay.density(MARGINAL, x="5") == "m(5, rho).pmf(5)"
     assert PythonReplay(BUILT_IN["gamma"], functions).density(MARGINAL, x="5") == "m(5, rho).pdf(5)"
+
+
+@pytest.mark.parametrize(("unit", "is_near"), [("0.0001", True), ("0.01", False)])
+def test_a_rounded_result_is_known_by_its_values(unit, is_near):
+    change = f"""
+from decimal import Decimal
+cut = np.vectorize(lambda value: float(Decimal(value).quantize(Decimal("{unit}"), "ROUND_DOWN")))
+rounded = lambda function: lambda *given: cut(function(*given))
+poisson_marginal, poisson_predictive = rounded(marginal), rounded(poisson_predictive)
+poisson_posterior_mean, poisson_credible_interval = rounded(poisson_posterior_mean), rounded(poisson_credible_interval)
+"""
+    student, _ = result(change)
+    assert len(lost(student)) == (0 if is_near else 4)
+    assert all("rounds its result to 2 decimals" in mistake.sentence for mistake in student.mistakes)
+
+
+def test_a_small_value_that_is_cut_off_is_no_rounding():
+    student, _ = result("poisson_marginal = lambda x, rho: marginal(x, rho) * (marginal(x, rho) > 2e-5)")
+    assert lost(student) == ["poisson.marginal"]

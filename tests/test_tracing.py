@@ -4,6 +4,8 @@ A mistake is written as its part, its nature and the checks that it has a share 
 testing runs them thousands of times.
 """
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -12,7 +14,10 @@ from support import CHAPTER, marker, names_of
 from grader import Assignment
 from grader.engine.choice import Examiner
 from grader.engine.mistakes.tracing import trace
-from grader.runtime.session import InProcess
+from grader.runtime.launch import launcher
+from grader.runtime.protocol import PythonProtocol
+from grader.runtime.session import InProcess, Isolated
+from grader.source import Source
 
 NEGBIN = """
 from math import *
@@ -78,6 +83,13 @@ OWN_MARGINAL = MARGINAL + "marginal(x, r, *rho)"
 BY_FORMULA = MARGINAL + "negbin_k(rho) * negbin_h(x, r) / negbin_k(rho + negbin_tau(x, r))"
 NO_FORMULA = "del negbin_k, negbin_h, negbin_tau"
 ONLY_OWN = [OWN_PRIOR, OWN_UPDATE, OWN_MARGINAL, NO_FORMULA]
+# A third component of ρ leaves the prior alone, and carries h.
+IDLE = [
+    PRIOR + "beta(p, *rho[:2])",
+    TAU + "(r, x, lgamma(x + r) - lgamma(r) - lgamma(x + 1))",
+    K + "exp(-rho[2]) / B(*rho[:2])",
+    H + "1",
+]
 ALL = "normalization conjugacy marginal"
 
 IN_NEGBIN = [
@@ -90,6 +102,10 @@ IN_NEGBIN = [
     ([TAU + "(r, x + 1)", UPDATE + "rho + (1, x)"], 3, "tau value: marginal; update value: conjugacy"),
     ([UPDATE + "rho + (1, x)", TAU + "negbin_update(np.zeros(2), x, r)"], 4.5, "update value: conjugacy marginal"),
     ([TAU + "(r, min(x, 500))"], 6, "tau value: conjugacy"),
+    ([UPDATE + "rho + (r, x % 77)"], 6, "update value: conjugacy"),
+    ([UPDATE + "rho + (np.clip(r, 0, 40), x)"], 6, "update value: conjugacy"),
+    ([UPDATE + "np.minimum(rho, 60) + (r, x)"], 6, "update value: conjugacy"),
+    ([UPDATE + "rho + (r, x if x < 20 * r + 50 else 0)"], 6, "update value: conjugacy"),
     ([TAU + "(r, x if x != 7 else 8)"], 4.5, "tau value: conjugacy marginal"),
     ([TAU + "(r, x if x != 7 else 8)", OWN_UPDATE], 7, "tau value: marginal"),
     # h, k and the prior's constant.
@@ -106,7 +122,34 @@ IN_NEGBIN = [
     ([PRIOR + "kernel(p, *rho)", K + "B(*rho)"], 4, "prior constant: normalization; k value: marginal"),
     ([PRIOR + "kernel(p, *rho)", H + "1"], 4, "prior constant: normalization; h value: marginal"),
     ([K + "B(*rho)", PRIOR + "B(*rho) * kernel(p, *rho)"], 5.5, "k constant: normalization marginal"),
+    ([K + "3 / B(*rho)", OWN_PRIOR, H + "1"], 7, "h value: marginal"),
+    (["negbin_k = lambda rho, r: r / B(*rho)", OWN_PRIOR, H + "1"], 7, "h value: marginal"),
+    ([K + "2 / B(*rho)", PRIOR + "3 * beta(p, *rho)"], 7, "prior constant: normalization"),
+    ([K + "B(*rho)", PRIOR + "2 * B(*rho) * kernel(p, *rho)"], 5.5, "k constant: normalization marginal"),
+    ([K + "1 / B(*rho) if rho[0] < 300 else 1", OWN_PRIOR], 7, "k value: marginal"),
+    (
+        [K + "1 / B(*rho) if rho[0] < 300 else 1 / B(*rho)", OWN_PRIOR, H + "comb(x + r - 1, x) if x < 45 else 1"],
+        7,
+        "h value: marginal",
+    ),
+    ([*IDLE], 10, ""),
+    ([*IDLE, K + "1 / B(*rho[:2])"], 7, "h value: marginal"),
+    ([*IDLE, K + "exp(-rho[2]) * B(*rho[:2])"], 7, "k value: marginal"),
+    ([*IDLE, H + "x + 1"], 7, "h value: marginal"),
     # A marginal of one's own.
+    ([OWN_PRIOR, MARGINAL + "0.5", "del negbin_k", H + "1"], 7, "marginal value: marginal"),
+    ([MARGINAL + "marginal(x, r, *rho) if x < 45 else 0.5"], 7, "marginal value: marginal"),
+    ([BY_FORMULA, H + "comb(x + r - 1, min(x, 45))"], 7, "h value: marginal"),
+    (
+        [
+            *ONLY_OWN,
+            PRIOR + "kernel(p, *rho)",
+            UPDATE + "rho + (1, x)",
+            MARGINAL + "comb(x + r - 1, x) * B(rho[0] + 1, rho[1] + x) / B(*rho)",
+        ],
+        1.5,
+        "prior constant: normalization; update value: conjugacy marginal",
+    ),
     ([*ONLY_OWN], 10, ""),
     ([*ONLY_OWN, MARGINAL + "marginal(x, r, *rho[::-1])"], 7, "marginal value: marginal"),
     ([BY_FORMULA, H + "1"], 7, "h value: marginal"),
@@ -163,6 +206,22 @@ IN_NEGBIN = [
         1.5,
         f"prior not_conjugate: {ALL}",
     ),
+    ([PRIOR + "beta(p, rho[0], rho[0])", TAU + "(1, x)", "del negbin_h"], 1.5, f"prior not_conjugate: {ALL}"),
+    ([PRIOR + "beta(p, rho[0], 2)", TAU + "(1, x)", "del negbin_h"], 1.5, f"prior not_conjugate: {ALL}"),
+    (
+        ["negbin_prior = lambda p, rho, r: beta(p, rho[0], r)", TAU + "(1, x)", "del negbin_h"],
+        1.5,
+        f"prior not_conjugate: {ALL}",
+    ),
+    ([PRIOR + "beta(p, rho[0], 2)", "del negbin_h"], 3, "prior shape: conjugacy marginal"),
+    ([PRIOR + "beta(p, 2, 3)", K + "B(*rho)"], 1.5, f"prior shape: {ALL}; k value: marginal"),
+    (
+        [PRIOR + "beta(p, 2, 3)", H + "1", TAU + "(1, x)"],
+        0,
+        f"prior shape: {ALL}; tau value: conjugacy marginal; h value: marginal",
+    ),
+    ([*ONLY_OWN, PRIOR + "beta(p, 2, 3)", MARGINAL + "negbin_prior(0.5, rho)"], 3, f"prior shape: {ALL}"),
+    ([*ONLY_OWN, PRIOR + "beta(p, 2, 3)", MARGINAL + "0.5"], 1.5, f"prior shape: {ALL}; marginal value: marginal"),
     # Declarations.
     (["NEGBIN_DOMAIN = [(-1, inf), (-1, inf)]"], 7, "domain declaration: normalization"),
     (["NEGBIN_DOMAIN = [(0, 5), (0, 5)]"], 6, "domain declaration: conjugacy"),
@@ -172,6 +231,14 @@ IN_NEGBIN = [
     (["NEGBIN_CONVENTION = 'failures'", TAU + "(x, r)"], 4.5, "tau value: conjugacy marginal"),
     ([TAU + "(r, x - r)", H + "comb(x - 1, r - 1)"], 10, ""),
     ([TAU + "(r, x - r)", H + "1"], 7, "h value: marginal"),
+    (
+        ["NEGBIN_CONVENTION = 'trials'", K + "2 / B(*rho)"],
+        1.5,
+        "k constant: normalization; convention declaration: conjugacy marginal",
+    ),
+    (["NEGBIN_DOMAIN = [(-1, inf), (-1, inf)]", K + "1 / B(*rho + 1)"], 5.5, "prior shape: normalization marginal"),
+    (["NEGBIN_DOMAIN = [(0, inf), (0, inf)]", K + "1 / B(*rho + 1)"], 5.5, "k constant: normalization marginal"),
+    (["NEGBIN_DOMAIN = [(-1, inf), (-1, inf)]", K + "B(*rho)"], 5.5, "k constant: normalization marginal"),
     # A function that gives no value.
     ([TAU + "(r, y)"], 4.5, "tau undefined: conjugacy marginal"),
     ([TAU + "1 / 0"], 4.5, "tau raises: conjugacy marginal"),
@@ -203,6 +270,7 @@ FORMULA = [
     "formula = lambda x, rho: poisson_k(rho) * poisson_h(x) / poisson_k(rho + poisson_tau(x))",
     PREDICTIVE + "formula(x, poisson_batch_update(rho, data))",
 ]
+OVERFLOWING = "(lambda a, b: marginal(x, a, b) if lgamma(a + x) < 709 else {})(*after(rho, data))"
 AS_SCALE = "poisson_prior = lambda lam, rho: density(lam, rho[0], 1 / rho[1])"
 CONSTANT = "poisson_prior = lambda lam, rho: density(lam, 2, 1)"
 EVERY = f"{ALL} {POSTERIOR}"
@@ -234,12 +302,40 @@ IN_POISSON = [
     (["poisson_batch_update = None"], 10, "batch_update unfinished: mean interval predictive"),
     ([AS_SCALE], 6.5, f"prior shape: conjugacy marginal {POSTERIOR}"),
     ([AS_SCALE, MEAN + "1.0"], 6, f"prior shape: conjugacy marginal {POSTERIOR}; posterior_mean value: mean"),
+    (
+        [BATCH + "rho + (sum(data), 1)", MEAN + "-1.0", PREDICTIVE + "1 / 0"],
+        10.5,
+        "batch_update value: batch interval; posterior_mean value: mean; predictive raises: predictive",
+    ),
+    (
+        [BATCH + "rho - 99", MEAN + "np.mean(data)", PREDICTIVE + "0.5"],
+        10,
+        "batch_update value: batch; posterior_mean value: mean; credible_interval value: interval; "
+        "predictive value: predictive",
+    ),
+    ([*FORMULA, "poisson_k = lambda rho: exp(-lgamma(rho[0]))"], 10.5, "k value: marginal predictive"),
+    ([*FORMULA, "poisson_tau = lambda x: (x, 2)"], 10.5, "tau value: marginal predictive"),
+    ([PREDICTIVE + OVERFLOWING.format("0.0")], 14, ""),
+    ([PREDICTIVE + OVERFLOWING.format("nan")], 14, ""),
+    (
+        [PREDICTIVE + OVERFLOWING.format("exp(-a / b + x * log(a / b) - lgamma(x + 1))")],
+        13,
+        "predictive value: predictive",
+    ),
+    (
+        [CONSTANT, BATCH + "rho + (sum(data), 1)", MEAN + "1.0"],
+        4,
+        f"prior shape: {EVERY}; batch_update value: batch interval predictive; posterior_mean value: mean",
+    ),
+    ([CONSTANT, "del poisson_marginal", PREDICTIVE + "0.5"], 3.5, f"prior shape: {EVERY}"),
     ([CONSTANT], 5, f"prior shape: {EVERY}"),
     ([CONSTANT, MEAN + "1.0"], 4.5, f"prior shape: {EVERY}; posterior_mean value: mean"),
     ([CONSTANT, BATCH + "rho + (sum(data), 1)"], 4.5, f"prior shape: {EVERY}; batch_update value: {POSTERIOR}"),
 ]
 
 GAMMA_PRIOR = "gamma_prior = lambda t, rho: "
+NORMAL_UPDATE = "normal_update = lambda rho, x, s: "
+FLAT = "normal_prior = lambda mu, rho: normal(mu, 0, 1)"
 IN_OTHERS = [
     ("gamma", [GAMMA_PRIOR + "density(1 / t, *rho) / t**2"], 10, ""),
     ("gamma", [GAMMA_PRIOR + "density(t, rho[0], 1 / rho[1])"], 4.5, "prior shape: conjugacy marginal"),
@@ -258,6 +354,27 @@ IN_OTHERS = [
         4.5,
         "prior shape: conjugacy marginal",
     ),
+    ("normal", [FLAT, "del normal_marginal"], 1.5, f"prior shape: {ALL}"),
+    (
+        "normal",
+        [FLAT, "del normal_marginal", NORMAL_UPDATE + "((rho[0] + x) / 2, rho[1])"],
+        0,
+        f"prior shape: {ALL}; update value: conjugacy",
+    ),
+    ("normal", [FLAT, "del normal_marginal", NORMAL_UPDATE + "rho + (x, 1)"], 1.5, f"prior shape: {ALL}"),
+    ("normal", [FLAT, "del normal_marginal", NORMAL_UPDATE + "rho + (x / s**2, 1 / s**2)"], 1.5, f"prior shape: {ALL}"),
+    (
+        "normal",
+        [FLAT, "del normal_marginal", NORMAL_UPDATE + "rho + (x / s, 1 / s**2)"],
+        0,
+        f"prior shape: {ALL}; update value: conjugacy",
+    ),
+    (
+        "normal",
+        ["normal_prior = lambda mu, rho: normal(mu, rho[0], rho[1] ** 0.5)", "normal_marginal = lambda *given: 0.5"],
+        3,
+        "prior shape: conjugacy marginal; marginal value: marginal",
+    ),
     ("uniform", [], 10, ""),
     ("uniform", ["uniform_update = lambda rho, x: (rho[0] + 1, rho[1] + x)"], 6, "update value: conjugacy"),
     ("uniform", ["uniform_marginal = lambda x, rho: 1 / max(x, rho[1])"], 7, "marginal value: marginal"),
@@ -275,19 +392,172 @@ ROWS = [*(("negbin", *row) for row in IN_NEGBIN), *(("poisson", *row) for row in
 
 
 @np.errstate(all="ignore")
-def traced(family, changes):
-    assignment = replace((CHAPTER if family == "poisson" else Assignment()).revised(families=[family]), cases=30)
-    tools = marker(assignment)
-    session = InProcess(names_of("\n".join([RIGHT[family], *changes])), {}, tools.wanted)
-    examiner = Examiner(session, assignment, tools.pools, tools.closed_forms, can_reload=False)
-    examination = examiner.examine(assignment.model(family), [])
-    return trace(examination.check, examination.rivals)
+def traced(family, changes, session=None, start=None, **settings):
+    assignment = (CHAPTER if family == "poisson" else Assignment()).revised(families=[family])
+    assignment = replace(assignment, cases=30, **settings)
+    tools, code = marker(assignment), "\n".join([RIGHT[family] if start is None else start, *changes])
+    with ExitStack() as stack:
+        if session:
+            sources = [Source("a.py", code)]
+            worker = stack.enter_context(
+                Isolated(session, PythonProtocol(), sources, {}, tools.wanted, assignment.limits)
+            )
+        else:
+            sources, worker = [], InProcess(names_of(code), {}, tools.wanted)
+        examiner = Examiner(worker, assignment, tools.pools, tools.closed_forms, can_reload=bool(session))
+        examination = examiner.examine(assignment.model(family), sources)
+        return examination, trace(examination.check, examination.rivals)
 
 
-@pytest.mark.parametrize(("family", "changes", "mark", "mistakes"), ROWS)
-def test_the_mark_and_the_mistakes(family, changes, mark, mistakes):
-    tracing = traced(family, changes)
+def in_words(tracing):
     found = [f"{root.part} {root.nature.name.lower()}: {' '.join(checks)}" for root, checks in tracing.mistakes.items()]
-    assert (sum(tracing.points().values()), sorted(found)) == (mark, sorted(filter(None, mistakes.split("; ")))), (
-        changes
+    return sum(tracing.points().values()), sorted(found)
+
+
+@pytest.mark.parametrize(("family", "changes", "mark", "mistakes"), ROWS, ids=range(len(ROWS)))
+def test_the_mark_and_the_mistakes(family, changes, mark, mistakes):
+    assert in_words(traced(family, changes)[1]) == (mark, sorted(filter(None, mistakes.split("; ")))), changes
+
+
+TRIALS = [TAU + "(r, x - r)", H + "comb(x - 1, r - 1)"]
+INVERSE = GAMMA_PRIOR + "density(1 / t, *rho) / t**2"
+
+
+@pytest.mark.parametrize(
+    ("family", "changes", "convention", "mark"),
+    [
+        ("negbin", [TAU + "(x, r)"], "successes", 10),
+        ("negbin", [*TRIALS, K + "2 / B(*rho)"], "trials", 7),
+        ("negbin", [*TRIALS, H + "1 / 0"], "trials", 7),
+        ("negbin", [*TRIALS, UPDATE + "rho + (r, x)"], "failures", 7),
+        ("negbin", [*TRIALS, UPDATE + "rho + (1, 1)"], "trials", 6),
+        ("negbin", [*TRIALS, TAU + "(1, x)"], "trials", 4.5),
+        ("negbin", [*TRIALS, TAU + "(1, x)", H + "r * comb(x - 1, r - 1)"], "trials", 3),
+        ("negbin", [TAU + "(x, 1)"], "successes", 4.5),
+        ("negbin", [*ONLY_OWN, UPDATE + "rho + (1, x - r)", MARGINAL + "0.5"], "trials", 3),
+        ("negbin", [*ONLY_OWN, UPDATE + "rho + (x, 1)", MARGINAL + "0.5"], "successes", 3),
+        ("negbin", [TAU + "(x, 1)", "del negbin_update, negbin_h"], "successes", 3),
+        ("gamma", [INVERSE, "gamma_tau = lambda x, alpha: (1, 1)"], "scale", 4.5),
+        ("gamma", [INVERSE, "gamma_h = lambda x, alpha: 1"], "scale", 7),
+    ],
+)
+def test_the_convention_is_the_one_that_the_answer_is_written_for(family, changes, convention, mark):
+    tracing = traced(family, changes)[1]
+    assert (tracing.check.convention.name, in_words(tracing)[0]) == (convention, mark), changes
+
+
+def test_a_convention_that_is_not_allowed_is_one_mistake():
+    tracing = traced("negbin", TRIALS, conventions={"negbin": ("failures",)})[1]
+    assert in_words(tracing) == (4.5, ["convention declaration: conjugacy marginal"])
+
+
+GREEDY = "def negbin_h(x, r):\n    if x > {}:\n        raise MemoryError\n    return comb(x + r - 1, x)"
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdicts", "words"),
+    [
+        ([PRIOR + "exp(-1e14 * (p - 0.5 / (1 + rho[0])) ** 2)"], "fail fail fail", "negbin_prior is 0 throughout"),
+        (
+            ["from scipy import stats", PRIOR + "stats.beta.pdf(p, *1e4 + 1e4 * rho)"],
+            "undecided undecided undecided",
+            "too concentrated",
+        ),
+        (
+            [PRIOR + "beta(p, *rho) * (-1) ** int(rho[0] % 1 > 0)"],
+            "fail fail fail",
+            "a density at too few of the ρ that were tried. ",
+        ),
+        ([PRIOR + "1 / 0"], "error error error", "negbin_prior raised"),
+        ([PRIOR + "beta(p, 2, 3)"], "fail fail fail", "is the same density"),
+        (["def negbin_h(x, r):\n    y = x"], "pass pass missing", "negbin_h returns nothing."),
+        (["del negbin_h"], "pass pass missing", "negbin_h is not answered."),
+        ([GREEDY.format(300)], "pass pass pass", ""),
+        ([GREEDY.format(3)], "pass pass error", "MemoryError"),
+    ],
+)
+def test_the_verdicts_where_there_is_no_number_to_compare(changes, verdicts, words):
+    findings = traced("negbin", changes)[1].check.findings.values()
+    assert " ".join(each.verdict for each in findings) == verdicts
+    assert words in "".join(each.failure.message for each in findings if each.failure)
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with launcher(None) as started:
+        yield started
+
+
+# The line is counted from the first of the changes.
+@pytest.mark.parametrize(
+    ("changes", "mark", "nature", "part", "line", "words"),
+    [
+        (["del negbin_h", "def negbin_h(x, r):\n    return comb(x + r - 1 x)"], 7, "skipped", "h", 3, "syntax error"),
+        ([K + "1 / Be(*rho)", "def Be(a, b):\n    return gamma(a) gamma(b)"], 3, "skipped", "k", 3, "syntax error"),
+        (["del negbin_k", "def negbin_k(rho):\n    return 1 / B(*rho"], 3, "skipped", "k", 3, "syntax error"),
+        (["y = (", "def negbin_h(x, r):\n    return choose(x, r)"], 7, "undefined", "h", 3, "`choose`, which is not"),
+        (["from math import combo", H + "combs(x + r - 1, x)"], 7, "skipped", "h", 1, "ImportError"),
+        (["combo = 1 / 0", H + "combs(x + r - 1, x)"], 7, "undefined", "h", 2, "`combs`"),
+        (["import pymcq as pm", H + "pm.choose(x, r)"], 7, "absent_package", "h", 1, "`pymcq` is not installed"),
+        (["import pymcq as pm", H + "choose(x, r)"], 7, "undefined", "h", 2, "`choose`"),
+        (["from pymcq import *", H + "choose(x, r)"], 7, "absent_package", "h", 1, "`pymcq` is not installed"),
+        (["from pymcq import *", H + "marginals(x, r)"], 7, "undefined", "h", 2, "`marginals`"),
+        (["import scipi as sp", H + "sp.comb(x, r)"], 7, "skipped", "h", 1, "ModuleNotFoundError"),
+        (
+            ["def inner(x):\n    return 1 / 0", "outer = lambda x: inner(x)", H + "outer(x)"],
+            7,
+            "raises",
+            "h",
+            2,
+            "ZeroDiv",
+        ),
+        (["def helper():\n    raise NotImplementedError", H + "helper()"], 7, "unfinished", "h", 2, "calls helper"),
+        (["def negbin_tau(x, r):\n    pass"], 3, "unfinished", "tau", None, "calls negbin_tau, which is not answered"),
+    ],
+)
+def test_the_cause_of_a_function_that_gives_no_value(workers, changes, mark, nature, part, line, words):
+    tracing = traced("negbin", changes, workers)[1]
+    assert len(tracing.mistakes) == 1, changes
+    (root,) = tracing.mistakes
+    assert (in_words(tracing)[0], root.nature.name.lower(), root.part) == (mark, nature, part), changes
+    assert words in root.sentence and line in (None, root.where.line - NEGBIN.count("\n") - 1), changes
+
+
+@pytest.mark.parametrize(("start", "natures"), [("", ["SKIPPED"]), (NEGBIN.replace("negbin_h", "unused"), [])])
+def test_a_class_that_does_not_parse_is_the_cause_only_if_it_was_to_hold_the_answer(workers, start, natures):
+    tracing = traced("negbin", ["class NegBin:\n    def prior(p, rho) 1"], workers, start)[1]
+    assert [root.nature.name for root in tracing.mistakes] == natures
+
+
+@pytest.mark.parametrize(
+    ("scratch", "mark", "is_in_doubt"),
+    [
+        ("B = 0.5", 10, False),
+        ("negbin_h = negbin_h(3, 2)", 10, False),
+        ("one = 2", 10, True),
+        ("def negbin_h(x, r):\n    return 1", 7, False),
+    ],
+)
+def test_scratch_work_costs_nothing_and_a_later_meaning_that_runs_is_a_doubt(workers, scratch, mark, is_in_doubt):
+    changes = ["one = 1", "def negbin_h(x, r):\n    return comb(x + r - one, x)", scratch]
+    examination, tracing = traced("negbin", changes, workers)
+    assert (in_words(tracing)[0], bool(examination.view.doubts)) == (mark, is_in_doubt)
+
+
+@pytest.mark.parametrize(
+    ("change", "mark", "words"),
+    [
+        ("negbin_h = lambda r, x: comb(x + r - 1, x)", 10, ""),
+        ("negbin_h = lambda r, x: comb(x + r - 1, r)", 10, ""),
+        ("NEGBIN_CONVENTION = ' Failures'", 10, ""),
+        ("NEGBIN_CONVENTION = 'tries'", 10, "so it counts as undeclared"),
+        ("NEGBIN_DOMAIN = [(1, 1), (0, inf)]", 10, "is not a list of intervals"),
+        ("NEGBIN_DOMAIN = [(0, inf)] * 33", 10, "more than the 32 components"),
+        ("NEGBIN_DOMAIN = []", 10, "is not a list of intervals"),
+    ],
+)
+def test_the_reading_that_gives_most(change, mark, words):
+    examination, tracing = traced("negbin", [change])
+    assert (
+        in_words(tracing)[0] == mark and bool(examination.notes) == bool(words) and words in "".join(examination.notes)
     )

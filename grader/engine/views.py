@@ -9,11 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.languages import LANGUAGES
+from grader.questions.rounding import FEWEST_DECIMALS
 from grader.source import Source
 from grader.syntax.program import Piece, Program, Statement, line_at, program_of
 from grader.syntax.tree import Node
 
-_FEWEST_DECIMALS = 4
 _WHOLE = ("round", "rint", "int", "floor", "trunc")
 _FIXED_POINT = r"[%:'\"]\d*\.(\d+)f"
 _MAY_ROUND = re.compile(r"round|\.\d+f|/ *1(0000|e)")
@@ -32,7 +32,7 @@ class View:
 
 
 def without_rounding(view: View, families: Collection[str]) -> View:
-    """An answer is right if it is within its own rounding to four or more decimals, and so if it is right without."""
+    """Values show a rounded result, but not a rounded step or prior. So the code is run without its rounding."""
     if not any(_MAY_ROUND.search(source.text) for source in view.sources):
         return view
     program, spans, notes = program_of(view.sources), list[tuple[Source, int, int]](), []
@@ -40,7 +40,7 @@ def without_rounding(view: View, families: Collection[str]) -> View:
         source = statement.source
         for node in statement.node.walk():
             found = _by_function(node, source, program) or _by_text(node, source) or _by_scaling(node)
-            if found and found.decimals >= _FEWEST_DECIMALS and not _is_logic(node):
+            if found and found.decimals >= FEWEST_DECIMALS and not _is_logic(node):
                 spans += [(source, start, end) for start, end in found.spans]
                 place = source.place(line_at(source, node.start))
                 notes.append(

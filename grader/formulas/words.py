@@ -416,7 +416,8 @@ class _Reader:
 def _stands_alone(index: str, pending: Sequence[Token]) -> bool:
     """Whether the index is used as a number, and not only as a subscript. The pending tokens come last first."""
     for token, before in zip_longest(pending, pending[1:]):
-        is_named = token.is_letters and index in (list(token.text) if len(token.text) < 3 else [token.text])
+        is_a_product = len(token.text) == 2 and token.text not in (*GREEK.values(), *FUNCTION_NAMED, "in")
+        is_named = token.is_letters and (token.text == index or (is_a_product and index in token.text))
         if not (before and before.is_sign("_")) and (is_named or _stands_alone(index, token.inside[::-1])):
             return True
     return False

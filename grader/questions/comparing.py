@@ -16,6 +16,7 @@ from grader.questions.counterexample import Counterexample, Number, finite, inpu
 from grader.questions.posterior_laws import posterior_spread
 from grader.questions.question import Evidence, Failure, Outcome, Step, raised_failure
 from grader.questions.replay import Replay
+from grader.questions.rounding import rounding_error
 from grader.questions.simulation import TOO_FEW_DRAWS, estimate
 from grader.text import latex, number, vector
 
@@ -34,10 +35,12 @@ def compare(
     return (gap <= allowed) & (error <= allowed), ~(gap <= allowed + _DOUBT * error) & np.isfinite(true), off
 
 
-def against_predictive(evidence: Evidence, study: Study, got: Values, explain: Callable[[int], Failure]) -> Outcome:
+def against_predictive(
+    evidence: Evidence, study: Study, got: Values, explain: Callable[[int], Failure], floor: float = 0.0
+) -> Outcome:
     """Holds a density of x to the likelihood averaged over the student's own prior."""
     true = np.exp(study.log_predictive)
-    right, wrong, off = compare(got.plain, true, true * study.error, evidence.tolerance)
+    right, wrong, off = compare(got.plain, true, true * study.error, evidence.tolerance, floor)
     return Outcome(right, wrong, explain, off, no_number=~np.isfinite(got.numbers))
 
 
@@ -58,7 +61,9 @@ def own_density(evidence: Evidence, study: Study, part: Part, truth: str) -> Out
         return Failure(part, f"{evidence.answer.name(part)} gives {number(value)}, which is not {truth}.", example)
 
     if not found.is_simulated:
-        return against_predictive(evidence, study, got, explain)
+        outcome = against_predictive(evidence, study, got, explain)
+        rounding = rounding_error(evidence, part, (found.numbers - true)[outcome.wrong])
+        return against_predictive(evidence, study, got, explain, rounding) if rounding else outcome
     # Far out in a tail, an average rests on draws so rare that no spread among a few runs can show its error.
     margin = np.maximum(found.margin(true), _FAR_TAIL)
     right, is_off, _ = compare(found.numbers, true, true * study.error, evidence.tolerance, margin)

@@ -15,6 +15,7 @@ from grader.questions.counterexample import Counterexample, finite, inputs_of
 from grader.questions.posterior_laws import posterior_spread
 from grader.questions.question import Evidence, Failure, Outcome, Question, Step, raised_failure
 from grader.questions.replay import Replay
+from grader.questions.rounding import rounding_error
 from grader.questions.simulation import TOO_FEW_DRAWS, estimate
 from grader.text import latex, number, vector
 
@@ -42,7 +43,8 @@ def claim(evidence: Evidence, study: Study) -> Outcome:
     below, error = _masses_below(evidence, study, ends)
     gaps, allowed = _gaps(below, level, evidence), tolerance.relative * level
     if (off := is_interval & (gaps > allowed)).any():
-        allowed[off] += _slack(evidence, study[off], ends[off], below[off], STANDARD_ERRORS * got.error[off])
+        noise = STANDARD_ERRORS * got.error[off] + rounding_error(evidence, CREDIBLE_INTERVAL)
+        allowed[off] += _slack(evidence, study[off], ends[off], below[off], noise)
     error = error.sum(axis=1) + study.error
     noisy = got.too_noisy(partial(posterior_spread, evidence.bayes, study))
     uneven = _is_misplaced(evidence, study, ends, below, got.error) | noisy

@@ -16,6 +16,7 @@ from grader.questions.counterexample import Counterexample, finite, inputs_of
 from grader.questions.posterior_laws import posterior_spread
 from grader.questions.question import Evidence, Failure, Outcome, Question, Step, raised_failure
 from grader.questions.replay import Replay
+from grader.questions.rounding import rounding_error
 from grader.questions.simulation import TOO_FEW_DRAWS, estimate
 from grader.text import number, plural
 
@@ -46,6 +47,8 @@ def _claim(part: Part, what: str, truth: Truth, evidence: Evidence, study: Study
     exists, fits = np.all(np.isfinite(true), axis=1), got.numbers.shape == true.shape
     numbers = got.numbers if fits else np.full(true.shape, np.nan)
     right, wrong, off = compare(numbers, true, error, evidence.tolerance, _ROUNDING + (got.margin(true) if fits else 0))
+    if rounding := rounding_error(evidence, part, (numbers - true)[wrong]):
+        right, wrong, off = compare(numbers, true, error, evidence.tolerance, rounding + got.margin(true))
     noisy = got.too_noisy(partial(posterior_spread, evidence.bayes, study))
 
     def explain(row: int) -> Failure:

@@ -109,9 +109,11 @@ def _or_implied(check: FamilyCheck, best: Tracing) -> Tracing:
 
 
 def _is_in_the_kernel(tracing: Tracing) -> bool:
-    """Whether a wrong constant was written twice. One slip in the prior's kernel is then likelier than two in k."""
-    twice = [root for root, checks in tracing.mistakes.items() if root.nature is Nature.CONSTANT and len(checks) > 1]
-    return bool(twice) and not tracing.check.answer.calls(PRIOR, K)
+    """Whether a wrong constant shows in two places. One slip in the prior's kernel is then likelier than two."""
+    constants = {root.part: checks for root, checks in tracing.mistakes.items() if root.nature is Nature.CONSTANT}
+    if PRIOR.name in constants and root_in(K.name) <= tracing.mistakes.keys():
+        return True
+    return any(len(checks) > 1 for checks in constants.values()) and not tracing.check.answer.calls(PRIOR, K)
 
 
 def _under_other_conventions(check: FamilyCheck) -> Iterator[Tracing]:

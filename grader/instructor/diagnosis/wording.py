@@ -23,7 +23,8 @@ from grader.questions.counterexample import described
 from grader.questions.interval import CREDIBLE_INTERVAL
 from grader.questions.mean import POSTERIOR_MEAN
 from grader.questions.predictive import PREDICTIVE
-from grader.text import listing
+from grader.questions.rounding import FEWEST_DECIMALS, decimals_of
+from grader.text import listing, plural
 
 _PURPOSES = {
     PRIOR: "The prior has to integrate to 1",
@@ -67,11 +68,21 @@ def exact_words(tracing: Tracing, root: Root) -> Words | None:
     if not isinstance(standard, OwnPrior) or part not in _PURPOSES:
         return None
     cases = _cases(standard, part)
+    if "theta" not in part.arguments and part.returns != "rho" and (words := _of_rounding(standard, part)):
+        return words
     if part.returns == "rho":
         return of_update(standard, part, cases)
     if part.is_number:
         return of_factor(tracing, root, cases)
     return (of_mean if part is POSTERIOR_MEAN else of_interval)(standard.evidence, cases)
+
+
+def _of_rounding(standard: OwnPrior, part: Part) -> Words | None:
+    """An h may be a whole number by right, so only a rounding to some decimals is named."""
+    decimals = decimals_of(standard.evidence, part) if part is not H else None
+    if not decimals or decimals >= FEWEST_DECIMALS:
+        return None
+    return Words("rounding too much", f"{{name}} rounds its result to {plural(decimals, 'decimal')}, which is too few.")
 
 
 def general_words(tracing: Tracing, root: Root) -> Words:

@@ -13,14 +13,14 @@ json <- function(x) {
 }
 record <- function() structure(list(), names = character())
 reply <- function(header, numbers = numeric()) {
-  digits <- paste(writeBin(as.double(numbers), raw(), endian = "little"), collapse = "")
+  digits <- paste(sprintf("%.17g", as.double(numbers)), collapse = " ")
   writeLines(c(paste0("\001reply ", json(header)), digits), getConnection(1), useBytes = TRUE)
   flush(getConnection(1))
 }
 report <- function(source, step) {
-  seek(progress, 0, rw = "write")
+  seek.connection(progress, 0, rw = "write")
   writeBin(as.integer(c(source, step)), progress, endian = "little")
-  flush(progress)
+  flush.connection(progress)
 }
 quietly <- function(code) withCallingHandlers(code, warning = function(w) tryInvokeRestart("muffleWarning"))
 failure <- function(message, kind = "form") stop(structure(list(message = message, kind = kind), class = c("ours", "error", "condition")))

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from grader.numerics.rows import Array
 from grader.runtime import wire
@@ -44,13 +45,14 @@ class RProtocol(PythonProtocol):
                 "typography": ["".join(TYPOGRAPHY), "".join(TYPOGRAPHY.values())],
             }
         # R reads decimal digits inexactly, which matters within 1e-12 of p = 1.
-        numbers = " ".join(value.hex() for array in arrays for value in array.astype(float).ravel().tolist())
+        numbers = " ".join(" ".join(map(float.hex, array.astype(float).ravel().tolist())) for array in arrays)
         return f"{_literal(fields)}\n{numbers}\n".encode(errors="replace")
 
     def read(self, reader: Reader) -> tuple[bytes, bytes]:
         while _MARK not in (line := reader.line(wire.MAX_JSON)):
             pass
-        return line.partition(_MARK)[2], bytes.fromhex(reader.line(2 * wire.MAX_NUMBERS).decode())
+        numbers = reader.line(2 * wire.MAX_NUMBERS).replace(b"NA", b"NaN").split()
+        return line.partition(_MARK)[2], np.array(numbers, float).tobytes()
 
 
 @cache
