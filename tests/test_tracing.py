@@ -298,6 +298,16 @@ IN_POISSON = [
     ),
     ([*FORMULA, "poisson_h = lambda x: 1"], 10.5, "h value: marginal predictive"),
     ([BATCH + "after(rho, xs)"], 11.5, f"batch_update undefined: {POSTERIOR}"),
+    ([BATCH + "rho + (data.sum(dtype=np.uint8), len(data))"], 11.5, f"batch_update value: {POSTERIOR}"),
+    (
+        [
+            "poisson_prior = lambda lam, rho: 2 * density(lam, *rho)",
+            "poisson_update = lambda rho, x: rho + (min(x, 200), 1)",
+            MEAN + "1.0",
+        ],
+        6,
+        "prior constant: normalization; update value: conjugacy; posterior_mean value: mean",
+    ),
     ([MEAN + "1 / 0"], 13, "posterior_mean raises: mean"),
     (["poisson_batch_update = None"], 10, "batch_update unfinished: mean interval predictive"),
     ([AS_SCALE], 6.5, f"prior shape: conjugacy marginal {POSTERIOR}"),

@@ -44,9 +44,8 @@ def _of_unreadable_corrections(check: FamilyCheck) -> Iterator[str]:
 
 def _of_convention(check: FamilyCheck) -> Iterator[str]:
     model, graded = check.answer.model, check.convention
-    names = [convention.name for convention in model.conventions]
     for stated in _stated_conventions(check):
-        if get_close_matches(stated.strip().lower(), names, 1, 0.5) != [graded.name]:
+        if stated.strip().lower() != graded.name:
             yield f"{model.name} was graded as “{graded.name}”, though an ignored declaration says “{stated}”."
             return
     if graded.easily_mistaken and check.passed("conjugacy"):

@@ -13,7 +13,7 @@ import numpy as np
 from grader.answer.functions import HaltedError, UnansweredError
 from grader.answer.parts import MARGINAL, TAU, UPDATE, K, Part
 from grader.cases.table import Cases
-from grader.engine.mistakes.common_priors import CommonPriors, located
+from grader.engine.mistakes.common_priors import CommonPriors, located, shape_of
 from grader.engine.mistakes.likelihood_terms import adds_the_statistics, commutes
 from grader.engine.mistakes.standard import Standard, agree
 from grader.numerics.rows import Array
@@ -42,6 +42,15 @@ class ImpliedPrior(Standard):
         """Whether the other functions are shown to be written for a conjugate prior."""
         movers = [part for part in (UPDATE, TAU) if self._runs(part)]
         return self.rho is not None or any(adds_the_statistics(self.evidence, self.probes(), each) for each in movers)
+
+    @property
+    def is_their_own(self) -> bool:
+        """Whether the student's prior has this very shape, so that no other mistake can be laid to it."""
+        if self.rho is None:
+            return False
+        known = np.isfinite(self.rho[:, 0])
+        own = shape_of(self.evidence.bayes.fit(self.priors.cases.at(self.rho)[known]))
+        return bool(np.allclose(own, self.priors.shape()[known], 0, self.evidence.tolerance.relative))
 
     def moves_rightly(self, mover: Part) -> bool:
         if "data" in mover.arguments:

@@ -84,7 +84,7 @@ def _simplest(check: FamilyCheck) -> Tracing:
     if check.obstacle and check.task.domain:
         without = _checked(replace(check.task, domain=None), check.convention)
         return _given(check, root_in("domain", Nature.DECLARATION), without) or best
-    if _is_in_the_kernel(best) and (implied := ImpliedPrior(check)).rho is not None:
+    if _is_in_the_kernel(best) and (implied := ImpliedPrior(check)).rho is not None and not implied.is_their_own:
         return min([_traced(implied), best], key=_cost)
     if not check.has_prior:
         return best
@@ -105,7 +105,9 @@ def _simplest(check: FamilyCheck) -> Tracing:
 
 def _or_implied(check: FamilyCheck, best: Tracing) -> Tracing:
     implied = ImpliedPrior(check)
-    return min([best, _traced(implied)], key=lambda each: _cost(each)[:2]) if implied.is_conjugate else best
+    if not implied.is_conjugate or implied.is_their_own:
+        return best
+    return min([best, _traced(implied)], key=lambda each: _cost(each)[:2])
 
 
 def _is_in_the_kernel(tracing: Tracing) -> bool:

@@ -20,28 +20,8 @@ _LARGE = 10  # No closed form has such a number in it. It may be a cap of any ki
 _BRANCHING = bytes(
     code for name, code in dis.opmap.items() if code < 256 and re.search("COMPARE|_IF|CONTAINS|MODULO|EXC_", name)
 )
-_CAPPING = frozenset(
-    [
-        "min",
-        "max",
-        "minimum",
-        "maximum",
-        "fmin",
-        "fmax",
-        "clip",
-        "where",
-        "select",
-        "piecewise",
-        "abs",
-        "fabs",
-        "mod",
-        "fmod",
-        "remainder",
-        "divmod",
-        "isclose",
-        "nan_to_num",
-        "heaviside",
-    ]
+_CAPPING = re.compile(
+    "f?(min|max|abs|mod)|m(in|ax)imum|clip|where|select|piecewise|remainder|divmod|isclose|nan_to_num|heaviside|u?int(8|16)"
 )
 _REMAINDER = re.compile(b"(?s)(?:..)*?" + re.escape(bytes([dis.opmap.get("BINARY_OP", 255)])) + b"[\x06\x13]")
 
@@ -143,4 +123,4 @@ def _body_of(code: CodeType) -> _Body:
         constants += inner.constants
         branches |= inner.branches
     kept = tuple(each for each in constants if not isinstance(each, CodeType | str | None))
-    return _Body(frozenset(names), kept, branches or not names.isdisjoint(_CAPPING))
+    return _Body(frozenset(names), kept, branches or any(map(_CAPPING.fullmatch, names)))
