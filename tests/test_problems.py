@@ -253,3 +253,49 @@ def test_a_table_of_data_that_could_be_misread_is_refused(tmp_path, table, words
 def test_three_decimals_are_read_where_the_table_shows_its_decimal_sign(tmp_path):
     for table in ("x;t\n1,250;0,5\n", "x,t\n1.250,3\n"):
         assert read_data(write(tmp_path, {"d.csv": table}) / "d.csv", BUILT_IN["exponential"]) == {"data": [1.25]}
+
+
+TYPED = """
+families = []
+[problems.a]
+family = "normal"
+fixed = 1
+data = [0.5, 1.5, 2]
+prior = "norm(0, 1)"
+parts.law = { ask = "posterior", form = "norm(m, s)" }
+parts.tail = { ask = "posterior.sf(1.5)" }
+parts.ends = { ask = "posterior.interval(0.95)" }
+parts.pick = { choices = { a = "0", b = "1", c = "2" }, right = "b" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("law: $N(1, 0.5^2)$", "pass"),
+        ("law: N(1, 0.25)", "pass"),
+        ("law: N(mean = 1, precision = 4)", "pass"),
+        ("law: N(1, 0.25^2)", "fail"),
+        ("law: (1, 0.25)", "fail"),
+        ("tail: about 0.16 of the time", "pass"),
+        ("tail: 16 percent, which is 1 in 6", "pass"),
+        ("tail: 0.159 (from 4000 draws)", "pass"),
+        ("tail: 1 - pnorm(1.5, 1, sd = 0.5)", "pass"),
+        ("tail: 0.16 or 0.84", "error"),
+        ("tail: 0.16 per 100", "error"),
+        ("tail: 0.16 per cent", "error"),
+        ("tail: 0.16 thousandths", "error"),
+        ("ends: from 0.02 to 1.98 degrees", "pass"),
+        (r"ends: $\mu \in [0.02, 1.98]\ ^\circ C$", "pass"),
+        ("ends: 1.98 > mu > 0.02", "pass"),
+        ("ends: mu > 0.02", "error"),
+        ("pick: b, because a is too small", "pass"),
+        ("pick: (b) 1", "pass"),
+        ("pick: (b) and (c)", "fail"),
+        ("pick: b or c", "error"),
+    ],
+)
+def test_typed_values_as_people_write_them(tmp_path, line, verdict):
+    write(tmp_path, {"a.toml": TYPED, "a.md": f"a {line}"})
+    student = check(tmp_path / "a.md", Assignment.load(tmp_path / "a.toml"))
+    assert [each.verdict for each in student.checks if each.verdict != "missing"] == [verdict]

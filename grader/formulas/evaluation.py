@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from grader.formulas.named_laws import LAWS, QUANTILES
+from grader.formulas.named_laws import LAWS, R_FUNCTIONS
 from grader.formulas.printing import plain_symbol
 from grader.formulas.terms import Term, UnreadableError
 
@@ -107,15 +107,15 @@ class Scope:
         if call.name == "choose" and isinstance(last, tuple):
             factorials = [_gamma(plain(each) + 1) for each in (self.number(call.parts[0]), *last)]
             return _product(factorials, "*" + "/" * len(last))
-        if call.name not in QUANTILES:
+        if call.name not in R_FUNCTIONS:
             return _FUNCTIONS[call.name](*map(self.number, call.parts))
         from scipy import special
 
         parameters = [plain(self.number(part)) for part in call.parts[1:]]
-        quantile = partial(QUANTILES[call.name][int(call.value)].formula, special)
+        function = partial(R_FUNCTIONS[call.name][int(call.value)].formula, special)
         if isinstance(first, tuple):  # The two ends of an interval may be asked for at once.
-            return tuple(quantile(plain(each), *parameters) for each in first)
-        return quantile(plain(first), *parameters)
+            return tuple(function(plain(each), *parameters) for each in first)
+        return function(plain(first), *parameters)
 
     def _series(self, series: Term) -> Value:
         """Its terms lie along the axis that a sample's observations have."""

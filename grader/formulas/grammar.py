@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from grader.formulas.named_laws import QUANTILES
+from grader.formulas.named_laws import R_FUNCTIONS
 from grader.formulas.products import Item, product_of
 from grader.formulas.terms import Term, UnreadableError, around, constant
 from grader.formulas.tokens import Token
@@ -34,13 +34,13 @@ link: (TIMES | DIVIDE) SIGN?
      | FUNCTION (CARET SIGN? atom)? group            -> call
      | LAW OPEN (sum BAR)? argument (COMMA argument)* CLOSE -> law
      | OWN group                                     -> own
-     | QUANTILE OPEN argument (COMMA argument)* CLOSE -> quantile
+     | R_FUNCTION OPEN argument (COMMA argument)* CLOSE -> r_function
      | CASES relation (COMMA relation)* CLOSE        -> cases
 argument: KEYWORD? relation
 group: OPEN relation ((COMMA | BAR) relation)* CLOSE
      | OPEN sum INFIX sum CLOSE                      -> infix
 %declare RELATION SIGN TIMES DIVIDE PREFIX POSTFIX CARET NUMBER CONSTANT SYMBOL DOTS FRACTION FUNCTION LAW CASES
-%declare KEYWORD OPEN CLOSE COMMA BAR INFIX PLUS_MINUS EXTREME SERIES OWN QUANTILE
+%declare KEYWORD OPEN CLOSE COMMA BAR INFIX PLUS_MINUS EXTREME SERIES OWN R_FUNCTION
 """
 _CONSTANTS = {"e": math.e, "pi": math.pi, "infty": math.inf}
 _OVER = ("sum", "prod", "mean", "max", "min")
@@ -262,12 +262,12 @@ class _Rules:
         return Term("call", function.start, group.end, arguments, function.text)
 
     @staticmethod
-    def quantile(function: Word, *rest: Any) -> Term:
+    def r_function(function: Word, *rest: Any) -> Term:
         (_, *names), terms = zip(*(part for part in rest if isinstance(part, tuple)), strict=True)
-        for place, reading in enumerate(QUANTILES[function.text]):
+        for place, reading in enumerate(R_FUNCTIONS[function.text]):
             if len(names) == len(reading.parameters) and all(map(_agree, names, reading.parameters)):
                 return Term("call", function.start, rest[-1].end, terms, function.text, value=place)
-        wanted = listing(["the probability", *QUANTILES[function.text][0].parameters])
+        wanted = listing(["a number", *R_FUNCTIONS[function.text][0].parameters])
         raise UnreadableError(f"this function takes {wanted}, in that order", function.start, rest[-1].end)
 
     @staticmethod

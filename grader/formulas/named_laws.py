@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 class Reading(NamedTuple):
     parameters: tuple[str, ...]
     # For a law it is the log density, of scipy.stats, the point and the parameters.
-    # For a quantile function it takes scipy.special and the probability in place of the first two.
+    # For one of R's functions, scipy.special takes the place of scipy.stats.
     formula: Callable[..., Any]
 
 
@@ -85,8 +85,8 @@ LAWS: dict[str, list[Reading]] = {
         )
     ],
 }
-# Each of R's quantile functions has the ways in which its parameters may be named, in order. The first is R's own.
-QUANTILES: dict[str, list[Reading]] = {
+# These are R's quantile and distribution functions, with the ways to give their parameters. R's default comes first.
+R_FUNCTIONS: dict[str, list[Reading]] = {
     "qbeta": [_reading("shape1, shape2", lambda special, q, a, b: special.betaincinv(a, b, q))],
     "qgamma": [
         _reading("shape, rate", lambda special, q, a, b: special.gammaincinv(a, q) / b),
@@ -95,6 +95,17 @@ QUANTILES: dict[str, list[Reading]] = {
     ],
     "qchisq": [_reading("df", lambda special, q, df: 2 * special.gammaincinv(df / 2, q))],
     "qt": [_reading("df", lambda special, q, df: special.stdtrit(df, q))],
+    "pbeta": [_reading("shape1, shape2", lambda special, x, a, b: special.betainc(a, b, x))],
+    "pgamma": [
+        _reading("shape, rate", lambda special, x, a, b: special.gammainc(a, x * b)),
+        _reading("shape, scale", lambda special, x, a, b: special.gammainc(a, x / b)),
+    ],
+    "pchisq": [_reading("df", lambda special, x, df: special.chdtr(df, x))],
+    "pt": [_reading("df", lambda special, x, df: special.stdtr(df, x))],
+    "pnorm": [
+        Reading((), lambda special, x: special.ndtr(x)),
+        _reading("mean, sd", lambda special, x, m, sd: special.ndtr((x - m) / sd)),
+    ],
     "qnorm": [
         Reading((), lambda special, q: special.ndtri(q)),
         _reading("mean, sd", lambda special, q, m, sd: m + sd * special.ndtri(q)),

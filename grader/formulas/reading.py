@@ -9,7 +9,7 @@ from grader.formulas.definitions import Definition, Meaning, component_of, defin
 from grader.formulas.grammar import parsed
 from grader.formulas.indices import for_each_component
 from grader.formulas.named_laws import LAWS
-from grader.formulas.statements import Statement, statements_in
+from grader.formulas.statements import Statement, ends_of, statements_in
 from grader.formulas.symbols import Parameter, named
 from grader.formulas.terms import Term, UnreadableError, around
 from grader.formulas.tokens import Token, split
@@ -71,7 +71,7 @@ class Reader:
         """One vector or law, or a statement for each component. An update has the `names` of ρ's components."""
         self._answers = [each for each in self.statements if not each.is_aside and not each.is_range]
         if not self._answers:
-            raise UnreadableError("this is a condition, and no value", self.statements[0].sides[0][0].start)
+            return self._interval(self.statements[0])
         terms = [self.term(statement.sides[-1]) for statement in self._answers]
         if whole := next((term for term in reversed(terms) if term.kind in ("law", "tuple")), None):
             return whole
@@ -116,6 +116,11 @@ class Reader:
         taken = [self._definitions[name].statement for name in self.meanings()]
         asides = [each for each in self.statements if each.is_aside and each.left and not each.is_range]
         return [each for each in asides if each not in taken and each.left[0].text not in FUNCTION_NAMED]
+
+    def _interval(self, statement: Statement) -> Term:
+        if not (ends := [self.term(each) for each in ends_of(statement)]):
+            raise UnreadableError("this is a condition, and no value", statement.sides[0][0].start)
+        return ends[0] if len(ends) == 1 else replace(around("tuple", ends), marks=("(", ")"))
 
     def _is_new(self, definition: Definition) -> bool:
         name, usual = definition.name, self._usual

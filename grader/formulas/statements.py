@@ -27,6 +27,13 @@ class Statement:
         return self.sides[0] if len(self.sides) > 1 else []
 
 
+def ends_of(statement: Statement) -> list[list[Token]]:
+    """The interval that "p ∈ [a, b]" or "a < p < b" states: as one piece, or as two. Any other range has none."""
+    tokens = statement.sides[-1]
+    pieces, signs = split(tokens, *COMPARISONS), [each.text[0] for each in tokens if each.is_sign(*COMPARISONS)]
+    return {("i",): pieces[1:], ("<", "<"): pieces[::2], (">", ">"): pieces[::-2]}.get(tuple(signs), [])
+
+
 def statements_in(tokens: Sequence[Token]) -> list[Statement]:
     tokens = list(_without_alignment(_as_lines(tokens)))
     while tokens and tokens[-1].is_sign(".", ",", ";", "\\\\", "gap"):

@@ -1,18 +1,26 @@
 """A problem's part that is answered in mathematics, such as 46/286 or N(3, 0.5)."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace as with_fields
 
 from grader.formulas.evaluation import Scope, flattened, plain
-from grader.formulas.reading import Reader, with_laws_settled
+from grader.formulas.named_laws import LAWS, SPELLINGS
+from grader.formulas.reading import Reader, readings_of, with_laws_settled
 from grader.formulas.slots import Slot
 from grader.formulas.terms import Term, UnreadableError
-from grader.formulas.tokens import Macro, tokens_of
-from grader.formulas.words import Vocabulary
+from grader.formulas.tokens import GREEK, Macro, Token, tokens_of
+from grader.formulas.words import FUNCTION_NAMED, Vocabulary
 from grader.runtime.wire import MAX_LENGTH, Given
+
+_HEDGES = ("about", "approx", "approximately", "around", "roughly", "nearly", "between", "from")
+_CHANGES_THE_VALUE = re.compile(
+    r"(hundred|thousand|[mb]illion|cent)\w*|times|over|plus|minus|squared|and|or|to|where|with"
+)
+_SQUARES = {"variance": "sd", "squared scale": "scale"}
 
 
 def in_words(slot: Slot) -> str:
@@ -20,7 +28,10 @@ def in_words(slot: Slot) -> str:
 
 
 def value_of(slot: Slot, macros: Mapping[str, Macro]) -> tuple[Term, Given]:
-    reader = Reader(tokens_of(slot.text, macros), lambda symbols, functions: Vocabulary(symbols, functions=functions))
+    reader = Reader(
+        _without_words(tokens_of(slot.text, macros)),
+        lambda symbols, functions: Vocabulary(symbols, functions=functions),
+    )
     term = with_laws_settled(reader.vector(), True)
     if doubtful := next((each for each in term.walk() if each.kind == "either"), None):
         raise UnreadableError("this can be read in several ways. Add brackets", doubtful.start, doubtful.end)
@@ -30,4 +41,53 @@ def value_of(slot: Slot, macros: Mapping[str, Macro]) -> tuple[Term, Given]:
     if len(numbers) > MAX_LENGTH or not np.isfinite(numbers).all():
         return term, Given(fault="is not a finite number")
     names = tuple(left.name for left in reader.lefts if left)
-    return term, Given(numbers, names if len(names) == len(numbers) else (), family=term.name * (term.kind == "law"))
+    given = Given(numbers, names if len(names) == len(numbers) else ())
+    if term.kind == "law":
+        return term, with_fields(given, family=term.name, readings=tuple(_readings(term, numbers)))
+    return term, given
+
+
+def _readings(law: Term, numbers: tuple[float, ...]) -> Iterator[tuple[int, tuple[float, ...]]]:
+    """Each way to take the law's parameters. One that is written as a square is a variance, of that deviation."""
+    last, ways = law.parts[-1], LAWS[law.name]
+    is_a_square = last.kind == "power" and last.parts[1].kind == "number" and last.parts[1].value == 2
+    squared = [place for place in readings_of(law) if is_a_square and ways[place].parameters[-1] in _SQUARES]
+    yield from ((place, numbers) for place in squared or readings_of(law))
+    for place, way in enumerate(ways if squared else ()):
+        if way.parameters[-1] == _SQUARES[ways[squared[0]].parameters[-1]]:
+            yield place, (*numbers[:-1], numbers[-1] ** 0.5)
+
+
+def _without_words(tokens: Sequence[Token]) -> list[Token]:
+    """In "about 0.3 to 0.5 per year", the words are no part of the value."""
+    kept: list[Token] = []
+    for place, token in enumerate(tokens):
+        word = token.text.lower() if token.kind == "word" else ""
+        if kept and _is_a_remark(tokens[place:], kept[-1]):
+            break
+        if word in ("to", "percent"):
+            kept.append(replace(token, kind="sign", text="," if word == "to" else "%"))
+        elif word not in _HEDGES:
+            kept.append(token)
+    return kept
+
+
+def _is_a_remark(rest: Sequence[Token], before: Token) -> bool:
+    """It begins with a unit or an ordinary word, and has numbers only if it is set off by a comma or by brackets."""
+    is_set_off = before.is_sign(",", ";") or (len(rest) == 1 and rest[0].text == "(")
+    tokens = rest[0].inside if rest[0].text == "(" and len(rest) == 1 else rest
+    if not tokens or before.is_sign("=", "+", "-", "*", "/", "^", "_") or before.is_letters:
+        return False
+    if "".join(each.spelt for each in tokens[:2]).startswith(("°", "^circ")):
+        return True
+    first = tokens[0].text
+    is_ordinary = tokens[0].kind == "word" and len(first) > 1 and first not in (*FUNCTION_NAMED, *GREEK.values())
+    if (
+        not is_ordinary
+        or first.lower() in (*SPELLINGS, "percent", "choose")
+        or (first.lower() in _HEDGES and tokens is rest)
+    ):
+        return False
+    if any(each.is_sign("=") for each in rest) or _CHANGES_THE_VALUE.fullmatch(first):
+        return False
+    return is_set_off or all(each.kind != "number" and not each.inside and each.text != "cent" for each in rest)

@@ -27,11 +27,11 @@ _FUNCTIONS = {
     "rising": "poch Pochhammer",
     "abs": "abs",
     "tuple": "c",
-    "Phi": "Phi pnorm",
+    "Phi": "Phi",
     "phi": "phi",
     "max": "max Max",
     "min": "min Min",
-    **{name: name for name in ("sum", "prod", "mean", *named_laws.QUANTILES)},
+    **{name: name for name in ("sum", "prod", "mean", *named_laws.R_FUNCTIONS)},
 }
 FUNCTION_NAMED = {spelling: name for name, spellings in _FUNCTIONS.items() for spelling in spellings.split()}
 _NEED_NO_BRACKETS = ("exp", "log", "sqrt", "sum", "prod", "max", "min")
@@ -226,8 +226,8 @@ class _Reader:
         if name == "log" and self._next_is("_") and self.pending[-2:-1] and self.pending[-2].spelt == "e":
             del self.pending[-2:]
         is_operator = name in ("sum", "prod") and (token.kind == "name" or bool(limits))
-        if name in named_laws.QUANTILES and self._next_group():
-            yield from self._of_quantile(token, self.pending.pop())
+        if name in named_laws.R_FUNCTIONS and self._next_group():
+            yield from self._of_r_function(token, self.pending.pop())
         elif self._next_group(2 * self._next_is("^")) and not is_operator:
             yield Word("FUNCTION", name, token.start, end)
         else:
@@ -249,9 +249,9 @@ class _Reader:
             )
         yield replace(operator, index=found["index"], last=last)
 
-    def _of_quantile(self, token: Token, group: Token) -> Iterator[Word]:
-        """It is read as a law whose first parameter is the probability, so that the others may have names."""
-        yield Word("QUANTILE", token.text, token.start, token.end)
+    def _of_r_function(self, token: Token, group: Token) -> Iterator[Word]:
+        """Its arguments may have names, as a law's parameters may."""
+        yield Word("R_FUNCTION", token.text, token.start, token.end)
         yield from self._of_arguments(group, split(group.inside, ","))
 
     def _of_arguments(
@@ -321,6 +321,8 @@ class _Reader:
         """A run of letters as the fewest things that are known, such as b and beta in `bbeta`."""
         vocabulary, text = self.vocabulary, word.text
         known = {*vocabulary.bases, *vocabulary.functions, *FUNCTION_NAMED, *_CONSTANTS, *GREEK.values(), "I", "in"}
+        if text[0] in vocabulary.bases:  # Where there is a symbol p, pt is p times t.
+            known -= {"pt", "qt"}
         known |= {*_ACCENTS, *(f"{base}bar" for base in vocabulary.indexed)}
         if vocabulary.symbols is None or text in known or len(text) > 12:
             return [word]

@@ -13,6 +13,9 @@ from grader.problems.settings import ProblemPart
 from grader.runtime.wire import Given
 from grader.text import listing, plural
 
+# A choice may be followed by its words or by a reason, as in "c) 1.2" and "c, because …".
+_REASON = re.compile(r"(?<=[\w)])(,?\s+(because|since|as)\b|\s*:|\s+[-–—]\s|\s+\((?!\w\))|[).]\s+(?!and\b)(?=\w)).*")
+
 
 class ShapeError(Exception):
     """The value is not of the kind that was asked for. The message follows the variable's name."""
@@ -38,6 +41,8 @@ def chosen(given: Given, part: ProblemPart) -> set[str]:
 
     known = {plain(words): choice for choice, words in part.choices.items()} | {plain(c): c for c in part.choices}
     text = given.text or ",".join(f"{value:g}" for value in given.numbers)
+    if plain(text) not in known:
+        text = _REASON.sub("", text)
     picks = [text] if plain(text) in known else [each for each in re.split(r",|;|\band\b", text) if each.strip()]
     if not picks or not all(plain(pick) in known for pick in picks):
         raise ShapeError(f"is not one of {listing(map(repr, part.choices), 'or')}")

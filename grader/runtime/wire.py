@@ -96,6 +96,7 @@ class Given(Struct, frozen=True):
     is_law: bool = False  # The numbers are then its quantiles, at `LEVELS`.
     fault: _Short = ""  # This says what it is, if it is none of those.
     family: _Short = ""  # The numbers were written as the parameters of this law.
+    readings: tuple[tuple[int, tuple[float, ...]], ...] = ()  # Each way to take those has its index and its numbers.
     where: Location | None = None
 
 
