@@ -88,7 +88,7 @@ PIECES = r"""a b x p r 1 2.5 + - * / ^ _ ! ' ( ) [ ] { } \{ \} , = < | & \\ \fra
 \left \right . \text \bar \in \dots \begin{cases} \end{cases}
 \begin{pmatrix} \end{pmatrix} \over where for I \quad ρ ² ₁ x_i max
 \m \loop #1 % $ \ k( tau( c( e \pi ; \underbrace \color x̄ (a,b) {a} Beta(a,b) \rho
-g(u)= g( is \prod_{j=0}^{x} j a_j qgamma( z_ \vee \sqrt[ (a)_ a_n="""
+g(u)= g( is \prod_{j=0}^{x} j a_j qgamma( z_ \vee \sqrt[ (a)_ a_n= F^{-1}_ \chi^2_ beta.ppf( the cdf"""
 
 
 @settings(max_examples=1500)
@@ -321,6 +321,24 @@ def with_slots(tmp_path, family, changes):
         {"mean": r"$w = a_n / b_n$", "interval": r"$\mathrm{qchisq}(\frac{1 \pm \text{level}}{2}, 2 w b_n) / (2 b_n)$"},
         {"interval": "qgamma(c(1 - level, 1 + level) / 2, shape = a_n, scale = 1 / b_n)"},
         {"mean": r"$(a + \sum_{i=1}^n \pi x_i / \pi) / b_n$"},
+        {
+            "parameters": "a, b (both > 0)",
+            "prior": "lambda ~ Gamma(shape a, rate b)",
+            "update": "posterior is Gamma(a + x, b + 1)",
+        },
+        {
+            "parameters": r"$(a, b) \in \,]0, \infty[^2$",
+            "prior": r"$Ga(a, b) \1_{\mathbb{R}_+}(\lambda)$ \def\1{\mathbb{1}}",
+        },
+        {
+            "prior": "gamma.pdf(lambda, a, scale = 1/b) if lambda > 0, else 0",
+            "marginal": "stats.nbinom.pmf(x, a, b/(b + 1))",
+        },
+        {"interval": "(gamma.ppf((1 - level)/2, a_n, scale=1/b_n), gammaincinv(a_n, (1 + level)/2) / b_n)"},
+        {"interval": r"$[\chi^2_{2a_n, (1+level)/2} / (2b_n), \chi^2_{2a_n}((1-level)/2) / (2b_n)]$"},
+        {"interval": r"$F^{-1}_{Ga(a_n, 1/b_n)}(\frac{1 \pm level}{2})$"},
+        {"interval": r"$G^{-1}(\frac{1 \pm level}{2}) \text{ where } G \text{ is the cdf of } Gamma(a_n, b_n)$"},
+        {"mean": r"$a_n / b_n \cdot \mathrm{erf}^{-1}(\mathrm{erf}(1)) \cdot I^{-1}_{1/4}(2, 1) / I_{1/2}(1, 1)$"},
         {"mean": r"$\sqrt[3]{a_n^3} / b_n$"},
     ],
 )

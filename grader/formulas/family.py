@@ -1,5 +1,6 @@
 """One family's formulas, read together, as functions of arrays."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -27,6 +28,7 @@ MOST_READINGS = 24
 PARAMETERS = "parameters"
 _CALLABLE = {each.name: each for each in (TAU, H, K)}
 _BATCH = "batch_update"
+_RANGES_IN_COMMON = re.compile(r"(\\in\b|∈)(?!.*(\\in\b|[∈<>])).*|\s\((both|all|each)\b[^)]*\)")
 _GUESSES = {"N": "the size of the sample", "y": "x", "X": "x"}
 Arguments = Mapping[str, Sequence[Any]]  # Each role has its components.
 
@@ -231,7 +233,11 @@ class Family:
 
 @lru_cache(maxsize=512)
 def _parameters(text: str, macros: tuple[tuple[str, Macro], ...]) -> Sequence[Parameter]:
-    return parameters_in(tokens_of(text, dict(macros)))
+    """Ranges are optional, so the names still count where those cannot be read."""
+    try:
+        return parameters_in(tokens_of(text, dict(macros)))
+    except UnreadableError:
+        return parameters_in(tokens_of(_RANGES_IN_COMMON.sub("", text), dict(macros)))
 
 
 @lru_cache(maxsize=512)

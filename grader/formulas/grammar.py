@@ -9,6 +9,7 @@ from typing import Any
 
 from grader.formulas.named_laws import R_FUNCTIONS
 from grader.formulas.products import Item, product_of
+from grader.formulas.quantiles import ANY_READING, EITHER_TAIL
 from grader.formulas.terms import Term, UnreadableError, around, constant
 from grader.formulas.tokens import Token
 from grader.formulas.words import Vocabulary, Word, words_of
@@ -264,11 +265,19 @@ class _Rules:
     @staticmethod
     def r_function(function: Word, *rest: Any) -> Term:
         (_, *names), terms = zip(*(part for part in rest if isinstance(part, tuple)), strict=True)
-        for place, reading in enumerate(R_FUNCTIONS[function.text]):
-            if len(names) == len(reading.parameters) and all(map(_agree, names, reading.parameters)):
-                return Term("call", function.start, rest[-1].end, terms, function.text, value=place)
-        wanted = listing(["a number", *R_FUNCTIONS[function.text][0].parameters])
-        raise UnreadableError(f"this function takes {wanted}, in that order", function.start, rest[-1].end)
+        name, whole = function.text.rstrip(ANY_READING + EITHER_TAIL), Term("call", function.start, rest[-1].end, terms)
+        calls = [
+            replace(whole, name=name, value=place)
+            for place, reading in enumerate(R_FUNCTIONS[name])
+            if len(names) == len(reading.parameters) and all(map(_agree, names, reading.parameters))
+        ]
+        if not calls:
+            wanted = listing(["a number", *R_FUNCTIONS[name][0].parameters])
+            raise UnreadableError(f"this function takes {wanted}, in that order", whole.start, whole.end)
+        if function.text.endswith(EITHER_TAIL):
+            above = around("sum", [constant(1, terms[0]), terms[0]], marks="+-")
+            calls = [calls[0], replace(calls[0], parts=(above, *terms[1:]))]
+        return around("either", calls) if function.text != name and len(calls) > 1 else calls[0]
 
     @staticmethod
     def argument(*parts: Any) -> tuple[str, Term]:

@@ -93,23 +93,30 @@ R_FUNCTIONS: dict[str, list[Reading]] = {
         _reading("shape, scale", lambda special, q, a, b: special.gammaincinv(a, q) * b),
         _reading("shape", lambda special, q, a: special.gammaincinv(a, q)),
     ],
+    "qinvgamma": [_reading("shape, scale", lambda special, q, a, b: b / special.gammainccinv(a, q))],
+    "pinvgamma": [_reading("shape, scale", lambda special, x, a, b: special.gammaincc(a, b / x))],
     "qchisq": [_reading("df", lambda special, q, df: 2 * special.gammaincinv(df / 2, q))],
     "qt": [_reading("df", lambda special, q, df: special.stdtrit(df, q))],
     "pbeta": [_reading("shape1, shape2", lambda special, x, a, b: special.betainc(a, b, x))],
     "pgamma": [
         _reading("shape, rate", lambda special, x, a, b: special.gammainc(a, x * b)),
         _reading("shape, scale", lambda special, x, a, b: special.gammainc(a, x / b)),
+        _reading("shape", lambda special, x, a: special.gammainc(a, x)),
     ],
     "pchisq": [_reading("df", lambda special, x, df: special.chdtr(df, x))],
     "pt": [_reading("df", lambda special, x, df: special.stdtr(df, x))],
     "pnorm": [
         Reading((), lambda special, x: special.ndtr(x)),
         _reading("mean, sd", lambda special, x, m, sd: special.ndtr((x - m) / sd)),
+        _reading("mean, variance", lambda special, x, m, v: special.ndtr((x - m) / v**0.5)),
     ],
     "qnorm": [
         Reading((), lambda special, q: special.ndtri(q)),
         _reading("mean, sd", lambda special, q, m, sd: m + sd * special.ndtri(q)),
+        _reading("mean, variance", lambda special, q, m, v: m + v**0.5 * special.ndtri(q)),
     ],
+    "erf": [Reading((), lambda special, x: special.erf(x))],
+    "erfinv": [Reading((), lambda special, x: special.erfinv(x))],
 }
 _ALSO_CALLED = {
     "beta": "be betadist",

@@ -9,6 +9,7 @@ from grader.formulas.definitions import Definition, Meaning, component_of, defin
 from grader.formulas.grammar import parsed
 from grader.formulas.indices import for_each_component
 from grader.formulas.named_laws import LAWS
+from grader.formulas.quantiles import as_calls
 from grader.formulas.statements import Statement, ends_of, statements_in
 from grader.formulas.symbols import Parameter, named
 from grader.formulas.terms import Term, UnreadableError, around
@@ -28,7 +29,7 @@ class Reader:
     given: Mapping[str, Meaning] = field(default_factory=dict)  # These are defined elsewhere.
 
     def __post_init__(self) -> None:
-        self.statements = statements_in(self.tokens)
+        self.statements = statements_in(as_calls(self.tokens))
         if not self.statements:
             raise UnreadableError("there is nothing to read", 0)
         self._usual, self._reading = self.vocabulary_with([], []), list[str]()
@@ -54,12 +55,15 @@ class Reader:
         answers, supports = list[Statement](), list[Term]()
         for place, (statement, left) in enumerate(zip(self.statements, self.lefts, strict=True)):
             is_a_value = place and left and statement.sides[-1][0].kind == "number"  # Such as "r = 3".
+            is_nothing = supports and [each.text for each in statement.sides[0]] in (["0"], ["zero"])  # "else 0"
             is_listed = (
                 place and len(statement.sides) == 1 and len(statement.sides[0]) <= 3 and self._range_follows(place)
             )
             if statement.is_range and place:
                 supports += self._support(statement, subjects)
-            elif not (is_a_value or is_listed or statement.is_aside or (left and left.name in self._definitions)):
+            elif not (
+                is_a_value or is_nothing or is_listed or statement.is_aside or (left and left.name in self._definitions)
+            ):
                 if answers and not statement.left:
                     raise UnreadableError("this is a second formula, where one is needed", statement.sides[0][0].start)
                 answers.append(statement)

@@ -31,7 +31,7 @@ _CARRIES_ON = re.compile(r"\s*(=|[/·×]|(where|with)\s+\S+\s*=)|\s\s+([*+]\s|\S
 _IN_BRACKETS = re.compile(r"(?<=\s)\([A-Za-z '-]+\)(?=\s*([,;.]|and\b|$))")
 _NEXT_LINES = re.compile(r"\s*(?=\S)((?:(?:[^\n:]|:=)+(?:\n|\Z))+)")
 _DEFINITION = re.compile(
-    r"\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|[ge]?def)\*?\s*\{?(\\[A-Za-z]+)\}?\s*(?:\[(\d)\]|((?:#\d)*))\s*\{"
+    r"\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|[ge]?def)\*?\s*\{?(\\[A-Za-z]+|\\\d)\}?\s*(?:\[(\d)\]|((?:#\d)*))\s*\{"
 )
 _NO_ANSWER = re.compile(r"(?i)[\s.?…_*]*(\\[lc]?dots|todo|tbd|your (answer|formula)( goes)? here)?[\s.?…_*]*")
 

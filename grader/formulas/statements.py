@@ -60,8 +60,10 @@ def _without_prose(tokens: Sequence[Token]) -> Sequence[Token]:
     if place is None:
         return tokens
     before, after = tokens[:place], tokens[place + 1 :]
-    if not any(each.is_sign("=") for each in after):
-        return before if all(each.kind == "word" or each.is_sign(".", "-") for each in after) else tokens
+    if all(each.kind == "word" or each.is_sign(".", "-") for each in after):
+        return before
+    if not any(each.is_sign("=") for each in after) and any(len(each.text) < 3 for each in before):
+        return tokens  # In "c is a + 1", the c is no prose.
     return after if all(each.kind == "word" for each in before) else tokens
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace as with_fields
 
 from grader.formulas.evaluation import Scope, flattened, plain
-from grader.formulas.named_laws import LAWS, SPELLINGS
+from grader.formulas.named_laws import LAWS, R_FUNCTIONS, SPELLINGS
 from grader.formulas.reading import Reader, readings_of, with_laws_settled
 from grader.formulas.slots import Slot
 from grader.formulas.terms import Term, UnreadableError
@@ -81,7 +81,9 @@ def _is_a_remark(rest: Sequence[Token], before: Token) -> bool:
     if "".join(each.spelt for each in tokens[:2]).startswith(("°", "^circ")):
         return True
     first = tokens[0].text
-    is_ordinary = tokens[0].kind == "word" and len(first) > 1 and first not in (*FUNCTION_NAMED, *GREEK.values())
+    is_ordinary = (
+        tokens[0].kind == "word" and len(first) > 1 and first not in (*FUNCTION_NAMED, *R_FUNCTIONS, *GREEK.values())
+    )
     if (
         not is_ordinary
         or first.lower() in (*SPELLINGS, "percent", "choose")

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from grader.formulas import named_laws
 from grader.formulas.indices import INDICES, at_index, indices_of
 from grader.formulas.printing import plain_symbol
+from grader.formulas.quantiles import ANY_READING, EITHER_TAIL
 from grader.formulas.statements import COMPARISONS
 from grader.formulas.terms import Term, UnreadableError
 from grader.formulas.tokens import GREEK, Token, split
@@ -31,7 +32,7 @@ _FUNCTIONS = {
     "phi": "phi",
     "max": "max Max",
     "min": "min Min",
-    **{name: name for name in ("sum", "prod", "mean", *named_laws.R_FUNCTIONS)},
+    **{name: name for name in ("sum", "prod", "mean")},
 }
 FUNCTION_NAMED = {spelling: name for name, spellings in _FUNCTIONS.items() for spelling in spellings.split()}
 _NEED_NO_BRACKETS = ("exp", "log", "sqrt", "sum", "prod", "max", "min")
@@ -177,6 +178,12 @@ class _Reader:
         vocabulary, text = self.vocabulary, token.text
         if text in vocabulary.functions and text not in vocabulary.bases and self._next_group():
             yield _word("OWN", token)
+        elif (
+            text.rstrip(ANY_READING + EITHER_TAIL) in named_laws.R_FUNCTIONS
+            and self._next_group()
+            and self._is_whole(token)
+        ):
+            yield from self._of_r_function(token, self.pending.pop())
         elif law := self._law_named(token):
             yield from law
         elif token.kind == "word" and len(pieces := self._in_pieces(token)) > 1:
@@ -211,6 +218,10 @@ class _Reader:
         else:
             yield self._symbol(token)
 
+    def _is_whole(self, token: Token) -> bool:
+        """Where there is a symbol p, pt is p times t."""
+        return token.kind == "name" or len(token.text) > 2 or token.text[0] not in self.vocabulary.bases
+
     def _is_a_function(self, token: Token) -> bool:
         group = self._next_group(2 * self._next_is("^"))
         if token.text in self.vocabulary.bases or self.vocabulary.symbols is None:
@@ -226,9 +237,7 @@ class _Reader:
         if name == "log" and self._next_is("_") and self.pending[-2:-1] and self.pending[-2].spelt == "e":
             del self.pending[-2:]
         is_operator = name in ("sum", "prod") and (token.kind == "name" or bool(limits))
-        if name in named_laws.R_FUNCTIONS and self._next_group():
-            yield from self._of_r_function(token, self.pending.pop())
-        elif self._next_group(2 * self._next_is("^")) and not is_operator:
+        if self._next_group(2 * self._next_is("^")) and not is_operator:
             yield Word("FUNCTION", name, token.start, end)
         else:
             yield from self._of_operator(Word("PREFIX", name, token.start, end), limits.get("_"), limits.get("^"))
@@ -261,6 +270,8 @@ class _Reader:
         yield from lead
         for place, item in enumerate(items):
             *names, value = split(item, "=")
+            if not names and len(value) > 1 and value[0].text in named_laws.KEYWORDS.keys() - self.vocabulary.bases:
+                names, value = ([value[:1]], value[1:]) if value[1].text != "(" else (names, value)
             if place:
                 yield Word("COMMA", ",", group.start, group.start)
             if names and (keyword := named_laws.KEYWORDS.get("".join(each.text for each in names[0]))):
@@ -281,6 +292,9 @@ class _Reader:
         interval = condition.inside[0] if len(condition.inside) == 1 else condition
         if any(each.is_sign(*COMPARISONS, "=") for each in interval.inside):
             yield from self._of_group(interval)
+        elif re.fullmatch(r"R([_^](\+|\*|>=?0))+", condition.spelt) and self._next_group():
+            zero = replace(token, kind="number", text="0")
+            yield from self._of_group(_braced([self.pending.pop(), replace(token, kind="sign", text=">="), zero]))
         elif len(split(interval.inside, ",")) == 2 and self._next_group():
             point = self.pending.pop()
             yield from self._of_group(_braced([point, replace(point, kind="sign", text="in"), interval]))
@@ -321,8 +335,6 @@ class _Reader:
         """A run of letters as the fewest things that are known, such as b and beta in `bbeta`."""
         vocabulary, text = self.vocabulary, word.text
         known = {*vocabulary.bases, *vocabulary.functions, *FUNCTION_NAMED, *_CONSTANTS, *GREEK.values(), "I", "in"}
-        if text[0] in vocabulary.bases:  # Where there is a symbol p, pt is p times t.
-            known -= {"pt", "qt"}
         known |= {*_ACCENTS, *(f"{base}bar" for base in vocabulary.indexed)}
         if vocabulary.symbols is None or text in known or len(text) > 12:
             return [word]

@@ -1,0 +1,126 @@
+"""The many notations for a law's quantile and distribution functions, each rewritten as a call of one of R's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.formulas.named_laws import R_FUNCTIONS, SPELLINGS
+from grader.formulas.tokens import Token, split
+
+# Such a name takes the place of R's where the notation leaves open which way the parameters are meant.
+ANY_READING, EITHER_TAIL = "?", "±"
+_DESCRIBED = re.compile(
+    r"(?:where|with)(?P<name>[A-Z])(?:is|denotes)?the(?P<before>\w*?)"
+    r"(?P<what>quantilefunction|inversecdf|cdf|distributionfunction)(?:of(?:the|a)?(?P<after>\w+))?",
+    re.IGNORECASE,
+)
+_OF_SCIPY = {"chi2": "chisq"} | {name: name for name in ("beta", "gamma", "invgamma", "norm", "t")}
+_SPECIAL = {"betaincinv": "qbeta", "betainc": "pbeta", "gammaincinv": "qgamma", "gammainc": "pgamma"}
+Items = list[list[Token]]
+
+
+def as_calls(tokens: Sequence[Token]) -> list[Token]:
+    return _rewritten(_with_description_put_in(list(tokens)))
+
+
+def _with_description_put_in(tokens: list[Token]) -> list[Token]:
+    """With "where F is the cdf of Beta(a, b)", each F becomes F with that law as its subscript."""
+    start = next((place for place, each in enumerate(tokens) if each.text in ("where", "with")), len(tokens))
+    rest = [each for each in tokens[start:] if not each.is_sign(".", "gap")]
+    law = rest[-1:] if rest and rest[-1].kind == "group" else []
+    found = _DESCRIBED.fullmatch("".join(each.spelt for each in rest[: len(rest) - len(law)]))
+    if not found:
+        return tokens
+    letter = "Q" if found["what"].lower().startswith(("q", "i")) else "F"
+
+    def put_in(level: Sequence[Token]) -> list[Token]:
+        done: list[Token] = []
+        for token in level:
+            if token.is_letters and token.text == found["name"]:
+                name = replace(token, text=found["before"] or found["after"] or "")
+                done += [replace(token, text=letter), _sign("_", token), _group("{", [name, *law], token)]
+            else:
+                done.append(replace(token, inside=tuple(put_in(token.inside))))
+        return done
+
+    return put_in(tokens[:start])
+
+
+def _rewritten(tokens: Sequence[Token]) -> list[Token]:
+    pending, done = (
+        [replace(each, inside=tuple(_rewritten(each.inside))) if each.inside else each for each in tokens[::-1]],
+        [],
+    )
+    while pending:
+        token = pending.pop()
+        call = _of_scipy(token, pending) or _of_scripts(token, pending) if token.is_letters else None
+        if not call:
+            done.append(token)
+            continue
+        name, items, taken = call
+        whole = replace(token, end=max(each.end for each in pending[-taken:]))
+        del pending[-taken:]
+        inside = [each for item in items for each in (_sign(",", whole), *item)][1:]
+        done += [replace(token, kind="name", text=name), _group("(", inside, whole)]
+    return done
+
+
+def _of_scipy(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:
+    """The call, and how many pending tokens it takes in. The next of those is the last."""
+    following = pending[:-7:-1]
+    if token.text in _SPECIAL and following and following[0].text == "(":
+        *parameters, point = split(following[0].inside, ",")
+        return _SPECIAL[token.text], [point, *parameters], 1
+    place = next((place for place, each in enumerate(following) if each.text == "("), 0)
+    spelt = token.text + "".join(each.text for each in following[:place])
+    found = re.fullmatch(r"(?:stats\.)?(\w+)\.(ppf|cdf|pdf|pmf)", spelt)
+    if not found:
+        return None
+    law, items = found[1], split(following[place].inside, ",")
+    if law in ("gamma", "invgamma") and len(items) > 2 and items[2][:1] and items[2][0].text != "scale":
+        return None  # SciPy would take it for a shift.
+    if law == "norm":  # Its scale is what the other texts call sd.
+        items = [
+            [replace(item[0], text="sd"), *item[1:]] if item and item[0].text == "scale" else item for item in items
+        ]
+    if found[2] in ("pdf", "pmf"):
+        return ("d" + law, items, place + 1) if law in SPELLINGS else None
+    return ({"ppf": "q", "cdf": "p"}[found[2]] + _OF_SCIPY[law], items, place + 1) if law in _OF_SCIPY else None
+
+
+def _of_scripts(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:
+    """Such as F⁻¹ with a law below it, I⁻¹ with a probability below it, and χ² with its degrees of freedom."""
+    scripts, taken = dict[str, Token](), 0
+    while len(pending) > taken + 1 and pending[-1 - taken].is_sign("^", "_"):
+        scripts[pending[-1 - taken].text], taken = pending[-2 - taken], taken + 2
+    has_arguments = len(pending) > taken and pending[-1 - taken].text == "("
+    arguments = split(pending[-1 - taken].inside, ",", ";", "|") if has_arguments else []
+    if token.text == "erf" and [each.spelt for each in scripts.values()] == ["-1"] and arguments:
+        return "erfinv", arguments, taken + 1
+    if "_" not in scripts:
+        return None
+    below, above = list(scripts["_"].inside or [scripts["_"]]), scripts["^"].spelt if "^" in scripts else ""
+    prefix = {"": "p", "-1": "q"}.get(above, "")
+    if token.text == "I" and len(arguments) == 2 and prefix:
+        return f"{prefix}beta", [below, *arguments], taken + 1
+    if token.text in ("F", "G", "Q") and arguments and prefix:
+        parameters = split(below.pop().inside, ",") if below[-1].text == "(" else []
+        law = SPELLINGS.get("".join(each.text for each in below if each.is_letters).lower(), "")
+        name = ("q" if token.text == "Q" else prefix) + law
+        return (name + ANY_READING, [*arguments, *parameters], taken + 1) if name in R_FUNCTIONS else None
+    if (token.text, above) in (("chi", "2"), ("t", "")):
+        items = split(below, ",", ";")
+        items, taken = (items + arguments, taken + 1) if len(items) == 1 else (items, taken)
+        levels = [item for item in items if "level" in "".join(each.spelt for each in item)]
+        if len(items) == 2 and len(levels) == 1:
+            name = "qt" if token.text == "t" else "qchisq"
+            return name + EITHER_TAIL, [*levels, *(item for item in items if item not in levels)], taken
+    return None
+
+
+def _sign(text: str, at: Token) -> Token:
+    return Token("sign", text, at.start, at.start)
+
+
+def _group(opening: str, inside: Sequence[Token], at: Token) -> Token:
+    return Token("group", opening, at.start, at.end, tuple(inside), ")" if opening == "(" else "}")
