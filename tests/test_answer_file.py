@@ -35,7 +35,6 @@ def negbin_marginal(x, rho, r):
     "a main block": "if __name__ == '__main__':\n    gamma_h = None",
     "a clipped theta": "_p = negbin_prior\nnegbin_prior = lambda p, rho: _p(min(max(p, 1e-12), 1 - 1e-12), rho)",
     "a convention in capitals": "GAMMA_CONVENTION = 'RATE'",
-    "an unknown convention": "GAMMA_CONVENTION = 'rates'",
     "a statement that never ends": "while True: pass",
     "log parameters": OWN_BETA
     + "NEGBIN_DOMAIN = [(-math.inf, math.inf)] * 2\nshapes, back = np.exp, lambda *s: np.log(s)",
@@ -190,6 +189,7 @@ WRONG = {
 }
 # These are added after a right answer. Each has the checks that are lost, and words of the reason for review.
 DOUBTFUL = {
+    "an unknown convention": ("GAMMA_CONVENTION = 'rates'", [], "an ignored declaration says “rates”"),
     "hang": (
         "def gamma_k(rho):\n    while True: pass\ngamma_prior = _fine",
         GAMMA[2:],

@@ -1,9 +1,11 @@
 """Each answer here gets a wrong verdict, or a worse report, if one safeguard is switched off."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import stats
-from support import RIGHT, WRONG_TAU, checked, lost, write
+from support import RIGHT, WRONG_TAU, checked, lost, marker, names_of, write
 
 from grader import Assignment, check
 
@@ -100,3 +102,22 @@ negbin_tau = lambda x, r: (r, x, 0)
 negbin_update = lambda rho, x, r: (rho[0] + r, rho[1] + x, -abs(rho[2]))
 """
     assert verdicts(change)[:2] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [("x + 1 - np.any(x)", "fail"), ("0 * x + np.sum(x)", "pass"), ("x + 0 / (1 / (x - 7))", "error")],
+    ids=["rows mixed at the least x", "rows mixed throughout", "a division by zero amid the range"],
+)
+def test_a_batch_gives_the_verdict_that_single_calls_would(step, verdict):
+    assert verdicts(f"negbin_update = lambda rho, x, r: (rho[0] + r, rho[1] + {step})")[1] == verdict
+
+
+def test_math_takes_arrays_only_within_a_batch():
+    names = names_of(f"{BASE}\nnegbin_update = lambda rho, x, r: np.exp(math.log(rho + 1)) - 1 + (r, x)")
+    assert marker(NEGBIN).mark_namespace(names).checks[1].verdict == "error" and names["math"] is math
+
+
+def test_a_function_that_uses_math_is_called_with_whole_batches():
+    names = names_of(f"{BASE}\ncalls = []\nnegbin_tau = lambda x, r: [calls.append(x), (r, math.sqrt(x * x))][1]")
+    assert lost(marker(NEGBIN).mark_namespace(names)) == [] and len(names["calls"]) < 100

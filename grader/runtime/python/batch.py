@@ -182,11 +182,12 @@ class Batch:
         if self.width is None or any(column.role == "sample" or column.keys for column in self.call.columns):
             return False
         shape = (stop - start, self.points) if self.points > 1 else (stop - start,)
-        arguments, sizes = [], np.zeros(stop - start)
+        arguments, extremes = [], set[int]()
         for column, array in zip(self.call.columns, self.arrays, strict=True):
             part = array[start:stop].astype(int if column.whole else float)
-            if column.whole and part.ndim == 1:
-                sizes += part
+            if column.role == "value":
+                first = part if part.ndim == 1 else part[:, 0]
+                extremes |= {int(first.argmin()) * self.points, int(first.argmax()) * self.points}
             if column.role == "theta":
                 part = part.reshape(*shape, *part.shape[2:])
             elif self.points > 1:  # What depends on ρ alone is then worked out once for all of a row's θ.
@@ -196,7 +197,9 @@ class Batch:
             values = self._as_array(function, arguments, shape)
         if values is None:
             return False
-        for index in _to_check(values, int(sizes.argmax()) * self.points):
+        # Some calls are made again alone. A function that mixes the rows together is most plainly wrong where an
+        # argument or the value is extreme, and an array of whole numbers wraps round where they are largest.
+        for index in extremes | _unlike_the_rest(values):
             row, point = divmod(index, self.points)
             if not self._agrees(function, start + row, point, values[index]):
                 return False
@@ -298,17 +301,12 @@ class Batch:
         )
 
 
-def _to_check(values: Array, largest_counts: int) -> set[int]:
-    """The calls of a batch that are made again alone.
-
-    A function that mixes the rows together is most plainly wrong at a row that is unlike the rest, and an array of
-    whole numbers wraps round where they are largest.
-    """
+def _unlike_the_rest(values: Array) -> set[int]:
     first = values if values.ndim == 1 else values[:, 0]
     is_finite = np.isfinite(first)
     if is_finite.all():
-        return {len(first) - 1, largest_counts, int(first.argmax())}
-    return {len(first) - 1, largest_counts, int(np.where(is_finite, first, -np.inf).argmax()), int(is_finite.argmin())}
+        return {len(first) - 1, int(first.argmax())}
+    return {len(first) - 1, int(np.where(is_finite, first, -np.inf).argmax()), int(is_finite.argmin())}
 
 
 def absent_package(error: BaseException) -> str:
