@@ -21,7 +21,7 @@ from grader.formulas.reading import with_laws_settled
 from grader.formulas.slots import Slot
 from grader.formulas.terms import Term, UnreadableError
 from grader.formulas.tokens import Macro, tokens_of
-from grader.formulas.words import Vocabulary
+from grader.formulas.vocabulary import Vocabulary
 from grader.likelihood.built_in import NEGBIN
 from grader.source import Source
 
@@ -339,6 +339,7 @@ def with_slots(tmp_path, family, changes):
         {"interval": r"$F^{-1}_{Ga(a_n, 1/b_n)}(\frac{1 \pm level}{2})$"},
         {"interval": r"$G^{-1}(\frac{1 \pm level}{2}) \text{ where } G \text{ is the cdf of } Gamma(a_n, b_n)$"},
         {"mean": r"$a_n / b_n \cdot \mathrm{erf}^{-1}(\mathrm{erf}(1)) \cdot I^{-1}_{1/4}(2, 1) / I_{1/2}(1, 1)$"},
+        {"marginal": r"$\binom{x+a-1}{x} \frac{b^a}{(b+1)^a} \prod_{i=1}^{x} \frac{1}{b+1}$"},
         {"mean": r"$\sqrt[3]{a_n^3} / b_n$"},
     ],
 )
@@ -365,6 +366,9 @@ def test_vectors_and_their_components(tmp_path, changes):
     [
         ({"marginal": r"$\frac{a^{(x)} b^a}{x! (b+1)^{a+x}}$ where $a^{(x)} = a (a+1) \cdots$"}, "was not taken in"),
         ({"mean": "$(a + N) / b_n$"}, "N is not defined, and was taken as the size of the sample"),
+        ({"marginal": r"$\prod_{j=1}^x \sum_{k=1}^j (a + k)$"}, "one sum or product inside another"),
+        ({"marginal": " + ".join([r"\sum_{j=0}^x j"] * 9)}, "more than 8 sums"),
+        ({"prior": r"$\sum_{j=0}^{9^9} \lambda^j$"}, "too many terms"),
         ({"update": "$a + x$"}, "has 1 numbers in place of 2"),
         ({"update": "$c = a + x, d = b + 1$", "predictive": "$NB(c, d)$"}, "the symbol c is not known"),
     ],

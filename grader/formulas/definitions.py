@@ -8,7 +8,7 @@ from grader.formulas.statements import Statement
 from grader.formulas.symbols import named
 from grader.formulas.terms import Term, UnreadableError, around, constant
 from grader.formulas.tokens import MAX_TOKENS, Token, split
-from grader.formulas.words import FUNCTION_NAMED
+from grader.formulas.vocabulary import FUNCTION_NAMED
 
 
 class Definition(NamedTuple):

@@ -15,7 +15,8 @@ from grader.formulas.named_laws import LAWS, R_FUNCTIONS
 from grader.formulas.printing import plain_symbol
 from grader.formulas.terms import Term, UnreadableError
 
-_LONGEST_SERIES = 2000  # A longer one gives no number.
+_LONGEST_SERIES = 5000
+_MOST_NUMBERS = 20_000_000  # The terms of one series may come to so many, over all the cases.
 _COMPARE: dict[str, Any] = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal, "=": np.equal}
 
 
@@ -120,11 +121,13 @@ class Scope:
     def _series(self, series: Term) -> Value:
         """Its terms lie along the axis that a sample's observations have."""
         first, last = (plain(self.number(end)) + np.zeros((1, 1, 1)) for end in series.parts[1:])
-        count = np.nan_to_num(last - first + 1, posinf=_LONGEST_SERIES + 1)
-        steps = np.arange(np.clip(count.max(), 1, _LONGEST_SERIES))
+        count = np.fmax(last - first + 1, 0)
+        cells = max((np.size(each) for each in flattened(list(self.symbols.values()))), default=1)
+        if count.max() > min(_LONGEST_SERIES, _MOST_NUMBERS / (cells * sum(1 for _ in series.walk()))):
+            raise UnreadableError("this has too many terms", series.start, series.end)
+        steps = np.arange(max(count.max(), 1))
         inner = replace(self, symbols={**self.symbols, series.marks[0]: first + steps}, _known={})
-        total = logged(_reduced(series.name, inner.number(series.parts[0]), steps + 1 <= count))
-        return Logged(np.where(count > _LONGEST_SERIES, np.nan, total.log), total.sign)
+        return _reduced(series.name, inner.number(series.parts[0]), steps + 1 <= count)
 
     def log_density(self, law: Term, subject: Value) -> Any:
         """The law's marks have been set to its parameters' names by now."""

@@ -19,16 +19,17 @@ from grader.formulas.reading import Reader, readings_of, with_laws_settled
 from grader.formulas.slots import Slot
 from grader.formulas.symbols import Parameter, Symbols, parameters_in
 from grader.formulas.terms import Term, UnreadableError, around
-from grader.formulas.tokens import Macro, tokens_of
+from grader.formulas.tokens import MAX_CHARACTERS, Macro, tokens_of
 from grader.likelihood.models import Model
 from grader.numerics.rows import Array
 from grader.numerics.solve import solve
 
 MOST_READINGS = 24
+_MOST_SERIES = 8
 PARAMETERS = "parameters"
 _CALLABLE = {each.name: each for each in (TAU, H, K)}
 _BATCH = "batch_update"
-_RANGES_IN_COMMON = re.compile(r"(\\in\b|∈)(?!.*(\\in\b|[∈<>])).*|\s\((both|all|each)\b[^)]*\)")
+_RANGES_IN_COMMON = re.compile(r"(\\in\b|∈)(?!.*?(\\in\b|[∈<>])).*|\s\((both|all|each)\b[^)]*\)")
 _GUESSES = {"N": "the size of the sample", "y": "x", "X": "x"}
 Arguments = Mapping[str, Sequence[Any]]  # Each role has its components.
 
@@ -237,7 +238,7 @@ def _parameters(text: str, macros: tuple[tuple[str, Macro], ...]) -> Sequence[Pa
     try:
         return parameters_in(tokens_of(text, dict(macros)))
     except UnreadableError:
-        return parameters_in(tokens_of(_RANGES_IN_COMMON.sub("", text), dict(macros)))
+        return parameters_in(tokens_of(_RANGES_IN_COMMON.sub("", text[: MAX_CHARACTERS + 1]), dict(macros)))
 
 
 @lru_cache(maxsize=512)
@@ -264,6 +265,7 @@ def _read(
         term = with_laws_settled(reader.vector(symbols.parameters), True)
     else:
         term = with_laws_settled(reader.vector(), False)
+    _refuse_tangled_series(term)
     meanings = reader.meanings()
     if part.name in (UPDATE.name, _BATCH):
         typical = [name for name, each in meanings.items() if each.is_result and without_index(name) != name]
@@ -274,6 +276,17 @@ def _read(
     meanings = {name: each for name, each in meanings.items() if not (each.is_result and each.term.kind == "law")}
     unread = [" ".join(text[each.left[0].start : each.sides[-1][-1].end].split())[:60] for each in reader.unread()]
     return term, meanings, unread
+
+
+def _refuse_tangled_series(root: Term) -> None:
+    """A series and a sum over the sample lie along the same axis, so neither can run inside the other."""
+    every = [term for term in root.walk() if term.kind == "series"]
+    if len(every) > _MOST_SERIES:
+        raise UnreadableError(f"it has more than {_MOST_SERIES} sums and products with limits", every[-1].start)
+    for outer in (term for term in root.walk() if every and term.kind in ("series", "over")):
+        for inner in outer.parts[0].walk():
+            if inner.kind == "series" or (inner.kind == "over" and not inner.symbols.isdisjoint(outer.marks)):
+                raise UnreadableError("write this without one sum or product inside another", outer.start, outer.end)
 
 
 class _UsesUnreadableError(Exception):

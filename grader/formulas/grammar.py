@@ -8,11 +8,13 @@ from itertools import pairwise
 from typing import Any
 
 from grader.formulas.named_laws import R_FUNCTIONS
+from grader.formulas.names import Word
 from grader.formulas.products import Item, product_of
 from grader.formulas.quantiles import ANY_READING, EITHER_TAIL
 from grader.formulas.terms import Term, UnreadableError, around, constant
 from grader.formulas.tokens import Token
-from grader.formulas.words import Vocabulary, Word, words_of
+from grader.formulas.vocabulary import Vocabulary
+from grader.formulas.words import words_of
 from grader.text import listing
 
 _GRAMMAR = """

@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 from typing import TypeAlias
 
 from grader.formulas.indices import INDICES, indices_of, written_out
+from grader.formulas.names import Word
 from grader.formulas.terms import Term, UnreadableError, around
-from grader.formulas.words import Word
 
 Item: TypeAlias = Term | Word  # A word here is a sign for times or divide, or an operator such as ln or Σ.
 Factors: TypeAlias = list[tuple[str, Term]]

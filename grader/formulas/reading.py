@@ -14,7 +14,7 @@ from grader.formulas.statements import Statement, ends_of, statements_in
 from grader.formulas.symbols import Parameter, named
 from grader.formulas.terms import Term, UnreadableError, around
 from grader.formulas.tokens import Token, split
-from grader.formulas.words import FUNCTION_NAMED, Vocabulary
+from grader.formulas.vocabulary import FUNCTION_NAMED, Vocabulary
 
 _DEEPEST = 12  # So many definitions may lean on one another.
 _BASE = re.compile(r"(?:\w+ )?([A-Za-z]+)")

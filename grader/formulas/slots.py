@@ -22,7 +22,7 @@ _HEADING = re.compile(r"^\s*(#|\\(sub)*section|\\end\{document)", re.MULTILINE)
 _SPACE = r"(?:[\s,;~]|\\[ ,;\\]|\\q?quad\b|\\noindent\b|&nbsp;)*"
 _BETWEEN = re.compile(rf"{_SPACE}((and|for|where|with|if|on)\b[\s,:]*)?")
 # Words such as these lead up to the definition of a symbol.
-_BEFORE_A_DEFINITION = re.compile(rf"(?i){_SPACE}[.(]?\s*(where|with|here|and|in which)\b[A-Za-z\s,:'-]{{0,80}}")
+_BEFORE_A_DEFINITION = re.compile(rf"(?i){_SPACE}(?:[.(]\s*)?(where|with|here|and|in which)\b[A-Za-z\s,:'-]{{0,80}}")
 _EQUALS = r"=|≡|\\(equiv|coloneqq|triangleq)"
 _DEFINES = re.compile(rf"[^<>=]{{1,40}}({_EQUALS})")
 _STATES = re.compile(rf"[<>≤≥∈]|\\(in|le|ge)|{_EQUALS}")

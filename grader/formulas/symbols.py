@@ -14,7 +14,7 @@ from grader.formulas.printing import plain_symbol
 from grader.formulas.statements import statements_in
 from grader.formulas.terms import Term, UnreadableError
 from grader.formulas.tokens import GREEK, Token, split
-from grader.formulas.words import Vocabulary
+from grader.formulas.vocabulary import Vocabulary
 from grader.likelihood.models import Model
 
 ANY = Vocabulary(None)

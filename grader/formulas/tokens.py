@@ -9,44 +9,9 @@ from typing import Literal, NamedTuple
 from grader.formulas.terms import MAX_DEPTH, UnreadableError
 
 MAX_CHARACTERS, MAX_TOKENS, MAX_EXPANSIONS = 4000, 3000, 300
-GREEK = dict(
-    zip(
-        "αβγδεζηθκλμνξπρστυφχψωΓΔΘΛΞΦΨΩ",
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "epsilon",
-            "zeta",
-            "eta",
-            "theta",
-            "kappa",
-            "lambda",
-            "mu",
-            "nu",
-            "xi",
-            "pi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "phi",
-            "chi",
-            "psi",
-            "omega",
-            "Gamma",
-            "Delta",
-            "Theta",
-            "Lambda",
-            "Xi",
-            "Phi",
-            "Psi",
-            "Omega",
-        ],
-        strict=True,
-    )
-)
+_GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau upsilon phi chi
+psi omega Gamma Delta Theta Lambda Xi Phi Psi Omega"""
+GREEK = dict(zip("αβγδεζηθκλμνξπρστυφχψωΓΔΘΛΞΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _SAME_AS = {
     "*": r"\cdot \times \ast \star · ⋅ × ∗ ∙",
     "/": r"\div ÷ ⁄",

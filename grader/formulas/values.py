@@ -13,7 +13,7 @@ from grader.formulas.reading import Reader, readings_of, with_laws_settled
 from grader.formulas.slots import Slot
 from grader.formulas.terms import Term, UnreadableError
 from grader.formulas.tokens import GREEK, Macro, Token, tokens_of
-from grader.formulas.words import FUNCTION_NAMED, Vocabulary
+from grader.formulas.vocabulary import FUNCTION_NAMED, Vocabulary
 from grader.runtime.wire import MAX_LENGTH, Given
 
 _HEDGES = ("about", "approx", "approximately", "around", "roughly", "nearly", "between", "from")

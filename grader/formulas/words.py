@@ -1,107 +1,33 @@
 """Says what each token is to the grammar. That takes the symbols which are known: they settle b(a + 1) and B(a, b)."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from grader.formulas import named_laws
-from grader.formulas.indices import INDICES, at_index, indices_of
-from grader.formulas.printing import plain_symbol
+from grader.formulas.names import NameReader, Word
 from grader.formulas.quantiles import ANY_READING, EITHER_TAIL
 from grader.formulas.statements import COMPARISONS
-from grader.formulas.terms import Term, UnreadableError
+from grader.formulas.terms import UnreadableError
 from grader.formulas.tokens import GREEK, Token, split
-from grader.text import listing
+from grader.formulas.vocabulary import FUNCTION_NAMED, Vocabulary
 
-_FUNCTIONS = {
-    "exp": "exp Exp",
-    "log": "log ln Log",
-    "sqrt": "sqrt root Sqrt",
-    "gamma": "Gamma gamma",
-    "lgamma": "lgamma gammaln LogGamma",
-    "beta": "B Beta beta Be",
-    "lbeta": "lbeta betaln",
-    "choose": "choose C comb binom binomial nCr",
-    "factorial": "factorial Factorial",
-    "rising": "poch Pochhammer",
-    "abs": "abs",
-    "tuple": "c",
-    "Phi": "Phi",
-    "phi": "phi",
-    "max": "max Max",
-    "min": "min Min",
-    **{name: name for name in ("sum", "prod", "mean")},
-}
-FUNCTION_NAMED = {spelling: name for name, spellings in _FUNCTIONS.items() for spelling in spellings.split()}
 _NEED_NO_BRACKETS = ("exp", "log", "sqrt", "sum", "prod", "max", "min")
 _OVER_THE_SAMPLE = ("sum", "prod", "max", "min")
-_CONSTANTS = {"e": "e", "pi": "pi", "Pi": "pi", "infty": "infty", "inf": "infty", "Inf": "infty"}
-_ACCENTS = ("bar", "tilde", "hat")
-_ENDS = "12nm"
-_PRIMES = {"'": "'", "''": "''", "*": "*", "(1)": "^(1)", "(n)": "^(n)", "(0)": "^(0)", "new": "^new", "post": "^post"}
-_PRIMES["+"] = "^+"
 _TERMINALS = {"+": "SIGN", "-": "SIGN", "*": "TIMES", "/": "DIVIDE", "^": "CARET", "!": "POSTFIX", "%": "POSTFIX"}
 _TERMINALS |= dict.fromkeys((*COMPARISONS, "="), "RELATION") | {",": "COMMA", ";": "BAR", "|": "BAR", "...": "DOTS"}
 _TERMINALS |= {"±": "PLUS_MINUS", "max": "EXTREME", "min": "EXTREME"}
+_SIZES = ("", "2", "3", *"nNmM")  # These are the sizes of a vector and of the sample.
 _WHOLE_SAMPLE = re.compile(r"(1<=)?(?P<index>\w?)(=1|<=(?P<bound>\w))?<=(?P<last>\w*)")
 _TWO_ARGUMENTS = {"frac": "FRACTION", "binom": "FRACTION"}
-
-
-@dataclass(frozen=True)
-class Word:
-    terminal: str  # This is the grammar's name for it.
-    text: str
-    start: int
-    end: int
-    # A sum or product has its index. It runs from 1 to `last`, or else between two `ends` that are formulas.
-    index: str = ""
-    last: str = ""
-    ends: tuple[Term, ...] = ()
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    symbols: Collection[str] | None  # With None, any symbol will do, as where ρ's components are being named.
-    indexed: Collection[str] = ()  # These may take an index, as x does in xᵢ.
-    functions: Collection[str] = ()  # These are the student's own slots.
-    spare: Collection[str] = ()  # These are second spellings, such as N for n, which the student may define otherwise.
-    subjects: Collection[str] = ()  # A law may be said to be of one of these, though the slot has no value for it.
-
-    @cached_property
-    def bases(self) -> set[str]:
-        return {re.split(r"[_'*^]", name.rpartition(" ")[2])[0] for name in (*(self.symbols or ()), *self.indexed)}
-
-    def knows(self, name: str) -> bool:
-        if self.symbols is None or name in self.symbols:
-            return True
-        base, _, index = name.partition("_")
-        is_a_component = any(at_index(name, each, 1) in self.symbols for each in indices_of(name))
-        return is_a_component or (base in self.indexed and index in (*INDICES, *_ENDS))
-
-    def with_symbols(self, names: Sequence[str]) -> "Vocabulary":
-        if self.symbols is None or not names:
-            return self
-        return replace(self, symbols=dict.fromkeys([*self.symbols, *names]))
-
-    def unknown(self, name: str, start: int, end: int) -> UnreadableError:
-        known = [plain_symbol(each) for each in self.symbols or () if each.isalnum() or "_" in each][:14]
-        others = (
-            f"Those that are known here are {listing(dict.fromkeys(known))}" if known else "Only numbers will do here"
-        )
-        return UnreadableError(f"the symbol {plain_symbol(name)[:40]} is not known. {others}", start, end)
 
 
 def words_of(tokens: Sequence[Token], vocabulary: Vocabulary) -> list[Word]:
     return list(_Reader(tokens, vocabulary).words())
 
 
-class _Reader:
-    def __init__(self, tokens: Sequence[Token], vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        self.pending = [token for token in reversed(tokens) if not token.is_sign("gap", "&", "\\\\")]
-
+class _Reader(NameReader):
     def words(self) -> Iterator[Word]:
         while self.pending:
             token = self.pending.pop()
@@ -136,25 +62,6 @@ class _Reader:
 
     def _is_transpose(self, exponent: str) -> bool:
         return exponent in ("T", "top", "intercal") and exponent not in self.vocabulary.bases
-
-    def _next_is(self, *signs: str) -> bool:
-        return bool(self.pending) and self.pending[-1].is_sign(*signs)
-
-    def _next_group(self, skip: int = 0) -> Token | None:
-        found = self.pending[-1 - skip] if len(self.pending) > skip else None
-        while found and found.text == "{" and len(found.inside) == 1 and found.inside[0].kind == "group":
-            found = found.inside[0]
-        return found if found and found.kind == "group" else None
-
-    def _single(self, after: Token, whole_word: bool = False) -> Token:
-        """What TeX takes for an argument: a group, a command or one character."""
-        if not self.pending:
-            raise UnreadableError("something is missing after this", after.start, after.end)
-        token = self.pending.pop()
-        if token.kind in ("word", "number") and len(token.text) > 1 and not whole_word:
-            self.pending.append(replace(token, text=token.text[1:], start=token.start + 1))
-            return replace(token, text=token.text[0], end=token.start + 1)
-        return token
 
     def _of_group(self, group: Token) -> Iterator[Word]:
         inside, opening = group.inside, "OPEN"
@@ -244,7 +151,13 @@ class _Reader:
 
     def _of_operator(self, operator: Word, below: Token | None, above: Token | None) -> Iterator[Word]:
         *index, first = split(below.inside, "=") if below else [[]]
-        if below and above and [len(each) for each in index] == [1] and _stands_alone(index[0][0].text, self.pending):
+        has_limits = [len(each) for each in index] == [1]
+        if (
+            below
+            and above
+            and has_limits
+            and (above.spelt not in _SIZES or _stands_alone(index[0][0].text, self.pending))
+        ):
             yield replace(operator, terminal="SERIES", index=index[0][0].text)
             for end in (replace(below, inside=tuple(first)), _braced([above])):
                 yield from self._of_group(end)
@@ -252,7 +165,7 @@ class _Reader:
             return
         found = _WHOLE_SAMPLE.fullmatch(f"{below.spelt if below else ''}<={above.spelt if above else ''}")
         last = (found["bound"] or found["last"]) if found else ""
-        if not found or not (last in ("", "2", "3") or self._is_the_size(last)):
+        if not found or last not in _SIZES:
             raise UnreadableError(
                 "this must run over the whole sample, from 1 to its size", operator.start, operator.end
             )
@@ -270,17 +183,15 @@ class _Reader:
         yield from lead
         for place, item in enumerate(items):
             *names, value = split(item, "=")
-            if not names and len(value) > 1 and value[0].text in named_laws.KEYWORDS.keys() - self.vocabulary.bases:
-                names, value = ([value[:1]], value[1:]) if value[1].text != "(" else (names, value)
+            is_keyword = len(item) > 1 and item[0].text in named_laws.KEYWORDS.keys() - self.vocabulary.bases
+            if not names and is_keyword and item[1].text != "(":  # Such as "rate b".
+                names, value = [value[:1]], value[1:]
             if place:
                 yield Word("COMMA", ",", group.start, group.start)
             if names and (keyword := named_laws.KEYWORDS.get("".join(each.text for each in names[0]))):
                 yield Word("KEYWORD", keyword, item[0].start, item[0].end)
             yield from words_of(value, self.vocabulary)
         yield Word("CLOSE", ")", group.end - 1, group.end)
-
-    def _is_the_size(self, name: str) -> bool:
-        return name.isalpha() and (self.vocabulary.knows(name) or self.vocabulary.knows(name.lower()))
 
     def _of_indicator(self, token: Token) -> Iterator[Word]:
         """A condition in brackets is 1 where it holds, so the sign for an indicator adds nothing to it."""
@@ -330,101 +241,6 @@ class _Reader:
             lead = [*words_of(point[0], self.vocabulary), Word("BAR", "|", group.start, group.start)]
         lead += words_of(index, self.vocabulary)
         return [Word("LAW", law, token.start, token.end), *self._of_arguments(group, items, lead)]
-
-    def _in_pieces(self, word: Token) -> list[Token]:
-        """A run of letters as the fewest things that are known, such as b and beta in `bbeta`."""
-        vocabulary, text = self.vocabulary, word.text
-        known = {*vocabulary.bases, *vocabulary.functions, *FUNCTION_NAMED, *_CONSTANTS, *GREEK.values(), "I", "in"}
-        known |= {*_ACCENTS, *(f"{base}bar" for base in vocabulary.indexed)}
-        if vocabulary.symbols is None or text in known or len(text) > 12:
-            return [word]
-        best: dict[int, list[str]] = {0: []}
-        for end in range(1, len(text) + 1):
-            ways = [
-                [*best[start], text[start:end]] for start in range(end) if start in best and text[start:end] in known
-            ]
-            best |= {end: min(ways, key=len)} if ways else {}
-        # Only a function that comes last, or that needs no brackets, can be part of a run.
-        pieces = best.get(len(text), [text])
-        if any(each in ("c", "C", "B", "I", "in") and each not in vocabulary.bases for each in pieces[:-1]):
-            return [word]
-        starts = [word.start + len("".join(pieces[:place])) for place in range(len(pieces) + 1)]
-        return [
-            replace(word, text=piece, start=a, end=b) for piece, a, b in zip(pieces, starts, starts[1:], strict=False)
-        ]
-
-    def _goes_on(self, name: str, index: str, word: Token) -> bool:
-        """Whether the word belongs to a name such as V0n."""
-        return index.isdigit() and self.vocabulary.knows(f"{name}_{index}{word.text}")
-
-    def _has_index_after_power(self) -> bool:
-        """The index in σ²₀ is the base's, and the one in p^ρ₁ is the exponent's."""
-        if len(self.pending) < 4 or not self.pending[-3].is_sign("_"):
-            return False
-        exponent, index = self.pending[-2], self.pending[-4]
-        return not (exponent.is_letters and self.vocabulary.knows(f"{exponent.text}_{index.spelt}"))
-
-    def _symbol(self, token: Token) -> Word:
-        vocabulary, name, start, end = self.vocabulary, token.text, token.start, token.end
-        if name in _ACCENTS:
-            inner = self._single(token)
-            tokens = inner.inside if inner.kind == "group" else [inner]
-            name, end = f"{name} {''.join(each.spelt for each in tokens)}", inner.end
-        elif name.endswith("bar") and name[:-3] in vocabulary.indexed:
-            name = f"bar {name[:-3]}"
-        index, primes, powers = "", "", list[Token]()
-        while self.pending:
-            following = self.pending[-1]
-            if following.is_sign("'") or (following.is_sign("*") and len(self.pending) == 1):
-                primes, end = primes + following.text, self.pending.pop().end
-            elif following.is_sign("_") and not index:
-                self.pending.pop()
-                is_whole = bool(self.pending) and (
-                    vocabulary.knows(f"{name}_{self.pending[-1].text}") or self.pending[-1].text == "bar"
-                )
-                lowered = self._single(following, is_whole)
-                index, end = lowered.spelt, lowered.end
-            elif following.kind == "number" and following.start == end and token.kind == "word" and not index:
-                index, end = following.text, self.pending.pop().end
-            elif following.kind == "word" and following.start == end and self._goes_on(name, index, following):
-                index, end = index + following.text, self.pending.pop().end
-            elif following.is_sign("^") and len(self.pending) > 1 and not powers:
-                raised = self.pending[-2]
-                prime = _PRIMES.get(raised.spelt, "")
-                # x^{(n)} is a power unless the student has defined a symbol of that name.
-                if prime and raised.text != "(" and ("(" not in prime or vocabulary.knows(name + prime)):
-                    primes, end = primes + prime, raised.end
-                elif raised.inside[:1] and raised.inside[0].is_sign("'", "*"):
-                    primes, powers = (
-                        primes + raised.inside[0].text,
-                        [following, replace(raised, inside=raised.inside[1:])],
-                    )
-                elif not index and self._has_index_after_power():
-                    powers = [following, raised]  # The index comes after the power, as in σ²₀.
-                else:
-                    break
-                del self.pending[-2:]
-            else:
-                break
-        bracket = self._next_group()
-        if (
-            bracket
-            and bracket.text == "["
-            and bracket.start == end
-            and len(bracket.inside) == 1
-            and bracket.inside[0].kind == "number"
-        ):
-            raise UnreadableError("write a component with a subscript, counted from 1", start, bracket.end)
-        self.pending += [replace(each, end=max(each.end, end)) for each in reversed(powers)]
-        name = f"bar {name}" if index == "bar" else f"{name}_{index}" * bool(index) or name
-        if not vocabulary.knows(name + primes) and name.startswith("bar "):
-            name = name.partition("_")[0]  # The mean of n observations is often x̄ₙ.
-        name += primes
-        if name in _CONSTANTS and (vocabulary.symbols is None or name not in vocabulary.symbols):
-            return Word("CONSTANT", _CONSTANTS[name], start, end)
-        if not vocabulary.knows(name):
-            raise vocabulary.unknown(name, start, end)
-        return Word("SYMBOL", name, start, end)
 
 
 def _stands_alone(index: str, pending: Sequence[Token]) -> bool:
