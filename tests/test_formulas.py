@@ -340,6 +340,13 @@ def with_slots(tmp_path, family, changes):
         {"interval": r"$G^{-1}(\frac{1 \pm level}{2}) \text{ where } G \text{ is the cdf of } Gamma(a_n, b_n)$"},
         {"mean": r"$a_n / b_n \cdot \mathrm{erf}^{-1}(\mathrm{erf}(1)) \cdot I^{-1}_{1/4}(2, 1) / I_{1/2}(1, 1)$"},
         {"marginal": r"$\binom{x+a-1}{x} \frac{b^a}{(b+1)^a} \prod_{i=1}^{x} \frac{1}{b+1}$"},
+        {"update": "$(b', a') = (b + 1, a + x)$ and with no data $\\rho' = (a, b)$"},
+        {"batch update": "(b_n = b + n, a_n = a + n (xbar))"},
+        {"mean": r"$a_n / b_n + z_{a / (a + b)} + z_{b / (a + b)}$"},
+        {
+            "batch update": r"$a_n = a + S, b_n = b + n$ where $S = \sum x_i$",
+            "mean": r"$a_n / b_n$ where $S = n \bar x$",
+        },
         {"mean": r"$\sqrt[3]{a_n^3} / b_n$"},
     ],
 )
@@ -369,9 +376,23 @@ def test_vectors_and_their_components(tmp_path, changes):
         ({"marginal": r"$\prod_{j=1}^x \sum_{k=1}^j (a + k)$"}, "one sum or product inside another"),
         ({"marginal": " + ".join([r"\sum_{j=0}^x j"] * 9)}, "more than 8 sums"),
         ({"prior": r"$\sum_{j=0}^{9^9} \lambda^j$"}, "too many terms"),
+        ({"mean": f"{'f(' * 10}a{')' * 10} where f(u) = u+u+u+u+u+u+u+u"}, "grows too long"),
+        (
+            {
+                "marginal": r"$\binom{x+a-1}{x} p^a q^x$ where $p = b/(b+1)$, $q = 1 - p$",
+                "predictive": r"$\binom{x+a_n-1}{x} p^{a_n} q^x$ where $p = b_n/(b_n+1)$",
+            },
+            "the symbol q is not known",
+        ),
         ({"update": "$a + x$"}, "has 1 numbers in place of 2"),
         ({"update": "$c = a + x, d = b + 1$", "predictive": "$NB(c, d)$"}, "the symbol c is not known"),
     ],
 )
 def test_no_mark_is_lost_in_silence_to_a_doubtful_reading(tmp_path, changes, words):
     assert words in " ".join(with_slots(tmp_path, "poisson", changes).review)
+
+
+@pytest.mark.parametrize("law", ["nbinom.pmf(x, a, {})", "dnbinom(x, a, {})", "NB(a, {})"])
+def test_only_a_texts_law_has_several_readings(tmp_path, law):
+    student = with_slots(tmp_path, "poisson", {"marginal": law.format("1 / (b + 1)")})
+    assert lost(student) == ([] if law.startswith("NB") else ["poisson.marginal"])

@@ -10,14 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from grader.assignment import Assignment
+from grader.engine import typed_laws
 from grader.engine.mistakes.stops import is_a_package
-from grader.formulas.named_laws import LAWS, Reading
 from grader.hooks import hook
 from grader.languages import LANGUAGES
 from grader.laws.law import LawError
 from grader.laws.sampling_error import STANDARD_ERRORS
 from grader.numerics.rows import Array
-from grader.numerics.solve import solve
 from grader.problems import answers
 from grader.problems.key import Key, Truth
 from grader.problems.settings import ProblemPart
@@ -82,6 +81,8 @@ class ProblemMarker:
             values = answers.numbers_in(given, self.key, asked.problem, asked.name)
             if asked.part.sealed is not None:
                 return self._result(asked, "answered")
+            if given.is_pinned and typed_laws.has_several_readings(given):
+                values = typed_laws.in_the_form(given, self.key.form(asked.problem, asked.part), values)
             return self._of_condition(asked, values) if asked.part.holds else self._of_numbers(asked, given, values)
         except answers.ShapeError as error:
             self.marked.doubts.append(f"Marks were lost because {asked.variable} {error}.")
@@ -121,13 +122,16 @@ class ProblemMarker:
             if not truth.accepts(values):
                 self.marked.notes.append(f"{asked.variable} is simulated, and is within its own sampling error.")
             return self._result(asked, "pass", value=value)
-        if taken := self._right_reading(asked, given, truth):
+        is_doubtful = typed_laws.has_several_readings(given)
+        if is_doubtful and (
+            taken := typed_laws.right_reading(given, key.form(asked.problem, asked.part), truth, key.near)
+        ):
             self.marked.notes.append(f"The parameters in {asked.variable} were taken as ({', '.join(taken)}).")
             return self._result(asked, "pass", value=value)
         if is_own and not key.is_sure(asked.problem, asked.name):
             raise LawError("two workings of it disagree")
         is_named_otherwise = given.names and sorted(given.names) != sorted(answers.names_of(asked.part))
-        if asked.part.form and (is_named_otherwise or len(LAWS.get(given.family, ())) > 1):
+        if asked.part.form and (is_named_otherwise or is_doubtful):
             self.marked.doubts.append(f"{asked.variable} may give other parameters than {asked.part.form} has.")
         check = self._result(asked, "fail", f"{asked.variable} is {shown(values)}, which is not right.", value)
         if self.plots and (picture_of := hook("picture")):
@@ -141,25 +145,6 @@ class ProblemMarker:
             with suppress(LawError):
                 self._carried.append((asked, key.with_posterior(asked.problem, form.law(values))))
         return check
-
-    def _right_reading(self, asked: Asked, given: Given, truth: Truth) -> tuple[str, ...]:
-        """A typed law may have other parameters than the form, such as a variance. These are the ones that fit."""
-        if len(LAWS.get(given.family, ())) < 2:
-            return ()
-        from scipy import stats
-
-        law = self.key.form(asked.problem, asked.part).law(truth.numbers)
-        points = law.typical()
-        for place, numbers in given.readings if law.size == 1 else ():
-            reading = LAWS[given.family][place]
-
-            def misfit(trials: Array, _: Array, reading: Reading = reading) -> Array:
-                return np.asarray(reading.formula(stats, points, *trials.T[..., None]) - law.logpdf(points))
-
-            true = solve(misfit, np.array([numbers]))[0]
-            if np.isfinite(true).all() and Truth(true, self.key.near * np.abs(true)).accepts(np.array(numbers)):
-                return reading.parameters
-        return ()
 
     def _follows(self, asked: Asked, values: Array) -> bool:
         """Whether the value is right given the student's own wrong posterior. That mistake then takes this check in."""

@@ -1,13 +1,13 @@
 """The symbols and functions that a student defines. Later slots of the family may use them too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from grader.formulas.statements import Statement
-from grader.formulas.symbols import named
+from grader.formulas.symbols import Parameter, named
 from grader.formulas.terms import Term, UnreadableError, around, constant
-from grader.formulas.tokens import MAX_TOKENS, Token, split
+from grader.formulas.tokens import Token, split
 from grader.formulas.vocabulary import FUNCTION_NAMED
 
 
@@ -21,12 +21,17 @@ class Definition(NamedTuple):
     component: int | None = None  # The value is a vector, and the symbol is this component of it.
     arguments: tuple[str, ...] = ()
 
+    @property
+    def spelt(self) -> str:
+        return "".join(token.spelt for token in self.value)
+
 
 @dataclass(frozen=True)
 class Meaning:
     term: Term
     arguments: tuple[str, ...] = ()  # A function has these.
     is_result: bool = False  # It is the slot's answer or a part of that, and no mere helper.
+    spelt: str = ""
 
     def of(self, call: Term) -> Term:
         """The function's formula with the call's arguments put in."""
@@ -40,10 +45,7 @@ class Meaning:
                 return replace(values[term.name], is_bracketed=True)
             return replace(term, start=call.start, end=call.start)
 
-        found = self.term.mapped(substituted)
-        if sum(1 for _ in found.walk()) > MAX_TOKENS:
-            raise UnreadableError("this grows too long when it is written out", call.start, call.end)
-        return replace(found, start=call.start, end=call.end, is_bracketed=True)
+        return replace(self.term.mapped(substituted), start=call.start, end=call.end, is_bracketed=True)
 
 
 def definitions_in(statement: Statement) -> Iterator[Definition]:
@@ -67,6 +69,32 @@ def definitions_in(statement: Statement) -> Iterator[Definition]:
         *lefts, last = split(item, "=")
         if lefts and (symbol := named(lefts[0])):
             yield Definition(symbol.name, statement, last, symbol.is_squared)
+
+
+def still_valid(meanings: Mapping[str, Meaning], changed: Mapping[str, str]) -> dict[str, Meaning]:
+    """`changed` has the spelling of each name's new value. A helper that leans on such a name is no longer known.
+
+    With q = 1 − p and then a new p, nobody can say which p is in q.
+    """
+    stale = {
+        name for name, spelt in changed.items() if name in meanings and not (spelt and spelt == meanings[name].spelt)
+    }
+    return {
+        name: meaning
+        for name, meaning in meanings.items()
+        if meaning.is_result or not any(term.kind == "defined" and term.name in stale for term in meaning.term.walk())
+    }
+
+
+def names_of_components(statement: Statement) -> list[Parameter | None]:
+    """Those in "(a', b') = (…)", or in "(a' = …, b' = …)"."""
+    for side in reversed(statement.sides):
+        items = items_of(side[0]) if len(side) == 1 else []
+        if side is not statement.sides[-1] and items:
+            return [named(item) for item in items]
+        if items and all(len(split(item, "=")) > 1 for item in items):
+            return [named(split(item, "=")[0]) for item in items]
+    return []
 
 
 def items_of(token: Token) -> list[list[Token]]:

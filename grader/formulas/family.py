@@ -11,7 +11,7 @@ import numpy as np
 
 from grader.answer.parts import MARGINAL, PRIOR, TAU, UPDATE, H, K, Part
 from grader.formulas import printing
-from grader.formulas.definitions import Meaning, component_of
+from grader.formulas.definitions import Meaning, component_of, still_valid
 from grader.formulas.evaluation import Scope, Value, logged, plain
 from grader.formulas.indices import with_index, without_index
 from grader.formulas.named_laws import LAWS
@@ -199,14 +199,17 @@ class Family:
     def _meanings_for(self, part: Part) -> dict[str, Meaning]:
         """What earlier slots define. That which comes of updating on one x says nothing of a whole sample."""
         found: dict[str, Meaning] = {}
-        for name, defined in self._defined.items():
-            if name == UPDATE.name and "data" in part.arguments:
-                lasting = {*self.symbols.fixed, *(each.name for each in self.symbols.parameters)}
-                defined = {
-                    key: each for key, each in defined.items() if each.term.symbols <= lasting and not each.is_result
-                }
-            found |= defined
-        return found
+        for defined in self._defined.values():
+            found = still_valid(found, {name: each.spelt for name, each in defined.items()}) | defined
+        if "data" not in part.arguments:
+            return found
+        lasting = {*self.symbols.fixed, *(each.name for each in self.symbols.parameters)}
+        of_one_x = {
+            each.term
+            for each in self._defined.get(UPDATE.name, {}).values()
+            if each.is_result or not each.term.symbols <= lasting
+        }
+        return {name: each for name, each in found.items() if of_one_x.isdisjoint(each.term.walk())}
 
     def _ordinary(self, part: Part) -> tuple[Arguments, Any]:
         """Arguments on which to try a formula. One that can never be worked out is unreadable."""

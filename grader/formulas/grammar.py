@@ -244,7 +244,9 @@ class _Rules:
         arguments = _over_the_sample(arguments, name) if name in ("max", "min") else arguments
         found = Term("call", function.start, group.end, tuple(arguments), name)
         if name == "z":  # Texts differ on whether the subscript is the mass below the point or the mass above.
-            return replace(found, name="abs", parts=(replace(found, name="qnorm"),))
+            signed = replace(found, name="qnorm")
+            positive = replace(found, name="abs", parts=(signed,))
+            return around("either", [positive, signed]) if found.symbols else positive
         if name in _OVER and len(arguments) == 1:
             found = (
                 arguments[0] if arguments[0].kind == "over" and group.kind == "tuple" else replace(found, kind="over")

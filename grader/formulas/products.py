@@ -11,7 +11,7 @@ from grader.formulas.terms import Term, UnreadableError, around
 
 Item: TypeAlias = Term | Word  # A word here is a sign for times or divide, or an operator such as ln or Σ.
 Factors: TypeAlias = list[tuple[str, Term]]
-_MOST_READINGS, _MOST_FACTORS, _MOST_TERMS = 8, 100, 400
+_MOST_READINGS, _MOST_FACTORS = 8, 100
 
 
 def product_of(items: Sequence[Item]) -> Term:
@@ -103,8 +103,6 @@ def _applied(operator: Word, operand: Term) -> Term:
         return Term("series", operator.start, operand.end, (operand, *operator.ends), operator.text, marks=(index,))
     if not last.isdigit():
         return Term("over", operator.start, operand.end, (operand,), operator.text)
-    if sum(1 for _ in operand.walk()) > _MOST_TERMS:
-        raise UnreadableError("this grows too long when it is written out", operator.start, operand.end)
     terms, is_sum = written_out(operand, index, int(last)), operator.text == "sum"
     return replace(
         around("sum" if is_sum else "product", terms, marks=("+" if is_sum else "*") * len(terms)), start=operator.start

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from grader.formulas.named_laws import R_FUNCTIONS, SPELLINGS
 from grader.formulas.tokens import Token, split
@@ -15,6 +16,8 @@ _DESCRIBED = re.compile(
     re.IGNORECASE,
 )
 _OF_SCIPY = {"chi2": "chisq"} | {name: name for name in ("beta", "gamma", "invgamma", "norm", "t")}
+_DENSITIES = {"norm": "mean sd", "gamma": "shape rate", "nbinom": "size prob", "t": "df mean scale"}
+_DENSITIES |= dict.fromkeys(("beta", "invgamma", "binom", "bernoulli", "poisson", "betabinom", "betanbinom"), "")
 _SPECIAL = {"betaincinv": "qbeta", "betainc": "pbeta", "gammaincinv": "qgamma", "gammainc": "pgamma"}
 Items = list[list[Token]]
 
@@ -53,7 +56,7 @@ def _rewritten(tokens: Sequence[Token]) -> list[Token]:
     )
     while pending:
         token = pending.pop()
-        call = _of_scipy(token, pending) or _of_scripts(token, pending) if token.is_letters else None
+        call = _of_library(token, pending) or _of_scripts(token, pending) if token.is_letters else None
         if not call:
             done.append(token)
             continue
@@ -65,12 +68,19 @@ def _rewritten(tokens: Sequence[Token]) -> list[Token]:
     return done
 
 
-def _of_scipy(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:
+def _of_library(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:
     """The call, and how many pending tokens it takes in. The next of those is the last."""
     following = pending[:-7:-1]
     if token.text in _SPECIAL and following and following[0].text == "(":
         *parameters, point = split(following[0].inside, ",")
         return _SPECIAL[token.text], [point, *parameters], 1
+    if (
+        token.text[0] == "d"
+        and token.text[1:] in ("norm", "gamma", "nbinom")
+        and following
+        and following[0].text == "("
+    ):
+        return token.text, _with_names(token.text[1:], split(following[0].inside, ",")), 1
     place = next((place for place, each in enumerate(following) if each.text == "("), 0)
     spelt = token.text + "".join(each.text for each in following[:place])
     found = re.fullmatch(r"(?:stats\.)?(\w+)\.(ppf|cdf|pdf|pmf)", spelt)
@@ -84,8 +94,19 @@ def _of_scipy(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] 
             [replace(item[0], text="sd"), *item[1:]] if item and item[0].text == "scale" else item for item in items
         ]
     if found[2] in ("pdf", "pmf"):
-        return ("d" + law, items, place + 1) if law in SPELLINGS else None
+        return ("d" + law, _with_names(law, items), place + 1) if law in _DENSITIES else None
     return ({"ppf": "q", "cdf": "p"}[found[2]] + _OF_SCIPY[law], items, place + 1) if law in _OF_SCIPY else None
+
+
+def _with_names(law: str, items: Items) -> Items:
+    """R and SciPy leave no doubt what each parameter is, where a text might."""
+    named = items[:1]
+    for item, name in zip_longest(items[1:], _DENSITIES[law].split()[: len(items) - 1]):
+        is_bare = name and item and not any(each.is_sign("=") for each in item)
+        named.append(
+            [replace(item[0], kind="word", text=name, inside=()), _sign("=", item[0]), *item] if is_bare else item
+        )
+    return named
 
 
 def _of_scripts(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:

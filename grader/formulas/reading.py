@@ -5,7 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from grader.formulas.definitions import Definition, Meaning, component_of, definitions_in, items_of
+from grader.formulas.definitions import (
+    Definition,
+    Meaning,
+    component_of,
+    definitions_in,
+    items_of,
+    names_of_components,
+    still_valid,
+)
 from grader.formulas.grammar import parsed
 from grader.formulas.indices import for_each_component
 from grader.formulas.named_laws import LAWS
@@ -44,11 +52,13 @@ class Reader:
         self._definitions = {
             each.name: each for statement in self.statements for each in definitions_in(statement) if self._is_new(each)
         }
+        self.given = still_valid(self.given, {name: each.spelt for name, each in self._definitions.items()})
         every: dict[str, Meaning | Definition] = {**self.given, **self._definitions}
         symbols = [name for name, each in every.items() if not each.arguments]
         self.vocabulary = self.vocabulary_with(symbols, [name for name in every if name not in symbols])
         self._meanings: dict[str, Meaning] = {}
         self._answers: list[Statement] = []
+        self.component_names: list[Parameter | None] = []  # The student gave these to the components of a vector.
 
     def number(self, subjects: Sequence[str]) -> Term:
         """The last statement that is no definition is the answer. A range of one of the subjects is its support."""
@@ -77,11 +87,16 @@ class Reader:
         if not self._answers:
             return self._interval(self.statements[0])
         terms = [self.term(statement.sides[-1]) for statement in self._answers]
-        if whole := next((term for term in reversed(terms) if term.kind in ("law", "tuple")), None):
-            return whole
+        for statement, term in reversed(list(zip(self._answers, terms, strict=True))):
+            if term.kind == "tuple" and len(named_parts := names_of_components(statement)) == len(term.parts):
+                self.component_names = named_parts
+                order = _order(named_parts, names)
+                return replace(term, parts=tuple(term.parts[index] for index in order))
+            if term.kind in ("law", "tuple"):
+                return term
         if len(terms) == 1:
             return for_each_component(terms[0], len(names))
-        lefts = [named(statement.left) if statement.left else None for statement in self._answers]
+        self.component_names = lefts = [named(each.left) if each.left else None for each in self._answers]
         for statement, left in zip(self._answers, lefts, strict=True):
             if names and statement.left and not left:
                 raise UnreadableError(
@@ -149,7 +164,7 @@ class Reader:
                 term = component_of(term, definition.component)
             if definition.is_squared:
                 term = around("call", [term], "sqrt")
-            self._meanings[name] = Meaning(term, definition.arguments)
+            self._meanings[name] = Meaning(term, definition.arguments, spelt=definition.spelt)
         return self._meanings[name]
 
     def _resolved(self, term: Term) -> Term:

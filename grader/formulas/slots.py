@@ -8,6 +8,7 @@ from functools import lru_cache
 from grader.formulas.tokens import GREEK, Macro
 from grader.source import Location, Source
 
+_NO_PROSE = (*GREEK.values(), "and", "choose", "level", "log", "sum", "xbar", "ybar", "zbar", "percent", "pct")
 MAX_SLOTS = 2000
 _MARKUP = re.compile(r"\\[A-Za-z]+\*?|</?\w+>|\[[ x]?\]|\(\w{1,4}\)|\([\d.]+ \w+\)|^\W*\w{1,2}[.)]\s|[\W_]")
 _LABELLED = re.compile(r"^([^:\n]{4,160}):((?:[*_}]|</\w+>|\](?!\s*\())*)", re.MULTILINE)
@@ -143,10 +144,7 @@ def _joint(gap: str, following: str) -> str | None:
         is_listed = gap.strip() and between[2] in (None, "and") and "\n" not in gap
         if is_listed or (_STATES.search(following) and "\n\n" not in gap):
             return between[2] or ("" if following.lstrip("& \n").startswith("=") else ",")
-    leading = _BEFORE_A_DEFINITION.fullmatch(gap)
-    if leading and _DEFINES.match(following):
-        return "and" if leading[1].lower() == "and" and "\n\n" not in gap and "." not in gap else "with"
-    return None
+    return "with" if _BEFORE_A_DEFINITION.fullmatch(gap) and _DEFINES.match(following) else None
 
 
 def _without_remarks(text: str) -> str:
@@ -155,7 +153,7 @@ def _without_remarks(text: str) -> str:
 
 
 def _is_prose(text: str) -> bool:
-    words = {each for each in re.findall("[A-Za-z]{3,}", text) if each not in (*GREEK.values(), "and", "choose")}
+    words = {each for each in re.findall("[A-Za-z]{3,}", text) if each not in _NO_PROSE}
     return text.endswith(":") or (bool(words) and not re.search(r"[\^()/*=+\\_<>]", text))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-MAX_DEPTH = 60
+MAX_DEPTH, MAX_SIZE = 60, 5000
 Kind: TypeAlias = Literal[
     "number",
     "symbol",
@@ -40,11 +40,16 @@ class Term:
     marks: tuple[str, ...] = ()
     is_bracketed: bool = False
     depth: int = field(init=False, default=0)
+    size: int = field(init=False, default=0)  # It has so many terms when it is written out.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "depth", 1 + max((part.depth for part in self.parts), default=0))
         if self.depth > MAX_DEPTH:
             raise UnreadableError(f"it is nested more than {MAX_DEPTH} deep", self.start, self.end)
+        sizes = [part.size for part in self.parts if self.kind != "defined"]
+        object.__setattr__(self, "size", 1 + (max(sizes) if self.kind == "either" else sum(sizes)))
+        if self.size > MAX_SIZE:
+            raise UnreadableError("this grows too long when it is written out", self.start, self.end)
 
     def walk(self) -> Iterator["Term"]:
         """This term and all within it, each once."""

@@ -17,9 +17,8 @@ from grader.formulas.vocabulary import FUNCTION_NAMED, Vocabulary
 from grader.runtime.wire import MAX_LENGTH, Given
 
 _HEDGES = ("about", "approx", "approximately", "around", "roughly", "nearly", "between", "from")
-_CHANGES_THE_VALUE = re.compile(
-    r"(hundred|thousand|[mb]illion|cent)\w*|times|over|plus|minus|squared|and|or|to|where|with"
-)
+_SCALES = re.compile(r"(hundred|thousand|[mb]illion|percent)\w*|cent|pct|%")
+_GOES_ON = ("times", "over", "plus", "minus", "squared", "and", "or", "to", "where", "with")
 _SQUARES = {"variance": "sd", "squared scale": "scale"}
 
 
@@ -37,13 +36,15 @@ def value_of(slot: Slot, macros: Mapping[str, Macro]) -> tuple[Term, Given]:
         raise UnreadableError("this can be read in several ways. Add brackets", doubtful.start, doubtful.end)
     with np.errstate(all="ignore"):
         value = Scope({}).value(replace(term, kind="tuple") if term.kind == "law" else term)
-        numbers = tuple(float(plain(each)) for each in flattened([value]))
+        numbers = tuple(np.asarray(plain(each), float).item() for each in flattened([value]))
     if len(numbers) > MAX_LENGTH or not np.isfinite(numbers).all():
         return term, Given(fault="is not a finite number")
-    names = tuple(left.name for left in reader.lefts if left)
+    names = tuple(left.name for left in reader.component_names if left)
     given = Given(numbers, names if len(names) == len(numbers) else ())
     if term.kind == "law":
-        return term, with_fields(given, family=term.name, readings=tuple(_readings(term, numbers)))
+        readings = tuple(_readings(term, numbers))
+        is_pinned = len(readings) == 1 or len({each for _, each in readings}) > 1
+        return term, with_fields(given, family=term.name, readings=readings, is_pinned=is_pinned)
     return term, given
 
 
@@ -69,12 +70,13 @@ def _without_words(tokens: Sequence[Token]) -> list[Token]:
             kept.append(replace(token, kind="sign", text="," if word == "to" else "%"))
         elif word not in _HEDGES:
             kept.append(token)
+        elif kept:  # In "46/286, about 0.16", it stands for an equals sign.
+            kept.append(replace(token, kind="sign", text="="))
     return kept
 
 
 def _is_a_remark(rest: Sequence[Token], before: Token) -> bool:
-    """It begins with a unit or an ordinary word, and has numbers only if it is set off by a comma or by brackets."""
-    is_set_off = before.is_sign(",", ";") or (len(rest) == 1 and rest[0].text == "(")
+    """It begins with a unit or an ordinary word, and does not change the value."""
     tokens = rest[0].inside if rest[0].text == "(" and len(rest) == 1 else rest
     if not tokens or before.is_sign("=", "+", "-", "*", "/", "^", "_") or before.is_letters:
         return False
@@ -90,6 +92,10 @@ def _is_a_remark(rest: Sequence[Token], before: Token) -> bool:
         or (first.lower() in _HEDGES and tokens is rest)
     ):
         return False
-    if any(each.is_sign("=") for each in rest) or _CHANGES_THE_VALUE.fullmatch(first):
+    if any(each.is_sign("=") or _SCALES.fullmatch(each.text.lower()) for each in tokens) or first in _GOES_ON:
         return False
-    return is_set_off or all(each.kind != "number" and not each.inside and each.text != "cent" for each in rest)
+    if all(each.kind != "number" and not each.inside for each in tokens):
+        return True
+    # Any other remark with a number in it may be a second answer.
+    is_bracketed = tokens is not rest
+    return (is_bracketed and first not in ("so", "but")) or (before.is_sign(",", ";") and first in ("which", "using"))

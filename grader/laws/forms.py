@@ -58,6 +58,14 @@ class Form:
         logs = law.logpdf(points)
         return self._solved(lambda own: own.logpdf(points) - logs, [float(np.mean(points))], start)
 
+    def values_like(self, log_density: Callable[[Array], Array], written: Array) -> Array:
+        """The values at which the form has that density. They are the very ones `written`, if those will do."""
+        points = self.law(written).typical()
+        logs = log_density(points)
+        if np.allclose(self.law(written).logpdf(points), logs):
+            return written
+        return self._solved(lambda own: own.logpdf(points) - logs, written.tolist(), None)
+
     def values_with(self, quantiles: Array, start: Array | None = None) -> Array:
         middle, gaps = quantiles[0], quantiles[1:] - quantiles[0]
 

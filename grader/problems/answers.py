@@ -41,7 +41,7 @@ def chosen(given: Given, part: ProblemPart) -> set[str]:
 
     known = {plain(words): choice for choice, words in part.choices.items()} | {plain(c): c for c in part.choices}
     text = given.text or ",".join(f"{value:g}" for value in given.numbers)
-    if plain(text) not in known:
+    if plain(text) not in known and len(re.findall(r"(?<![\w.])\w\)", text)) < 2:
         text = _REASON.sub("", text)
     picks = [text] if plain(text) in known else [each for each in re.split(r",|;|\band\b", text) if each.strip()]
     if not picks or not all(plain(pick) in known for pick in picks):

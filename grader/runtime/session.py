@@ -171,7 +171,10 @@ class Isolated:
             self._worker.versions.add(request.version)
             # These are for formulas, which no worker reads.
             contents.readings, contents.remarks, contents.doubts = {}, {}, {}
-            contents.values = {name: replace(given, where=None, readings=()) for name, given in contents.values.items()}
+            contents.values = {
+                name: replace(given, where=None, readings=(), is_pinned=False)
+                for name, given in contents.values.items()
+            }
             contents.notes = [note for note in contents.notes if 0 <= note.source < len(request.sources)]
             request.skipped += [(n.source, n.line, n.text) for n in contents.notes if n.kind == "abandoned"]
             return contents

@@ -97,6 +97,7 @@ class Given(Struct, frozen=True):
     fault: _Short = ""  # This says what it is, if it is none of those.
     family: _Short = ""  # The numbers were written as the parameters of this law.
     readings: tuple[tuple[int, tuple[float, ...]], ...] = ()  # Each way to take those has its index and its numbers.
+    is_pinned: bool = False  # Names or a square say which law is meant, so the first reading is that law.
     where: Location | None = None
 
 
