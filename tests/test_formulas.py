@@ -17,7 +17,7 @@ from grader.formulas import printing
 from grader.formulas.evaluation import Scope, plain
 from grader.formulas.family import Family
 from grader.formulas.grammar import parsed
-from grader.formulas.reading import with_laws_settled
+from grader.formulas.reading import Reader, with_laws_settled
 from grader.formulas.slots import Slot
 from grader.formulas.terms import Term, UnreadableError
 from grader.formulas.tokens import Macro, tokens_of
@@ -178,6 +178,14 @@ def marked(tmp_path, text, assignment=None, name="a.md"):
         ("$a, b$", "$a$ (successes), $b$ (prior failures)"),
         ("$a, b$", "a (successes) and b (failures)"),
         ("$(a + r, b + x)$", "\n    (a + r,\n     b + x)"),
+        ("$(a + r, b + x)$", "a += r; b += x"),
+        ("$(a + r, b + x)$", "`b <- b + x; a <- a + r`"),
+        ("$(a + r, b + x)$", "$a$ becomes $a + r$ and $b$ becomes $b + x$."),
+        ("$(a + r, b + x)$", "new a = a + r, new b = b + x"),
+        ("$(a + r, b + x)$", r"$`{a}' = a + r, \underline{b} = \underline{b + x}`$"),
+        ("$(a + r, b + x)$", r"$(a, b)$ = $\P(a + r, b + x)$ \let\P\displaystyle"),
+        ("parameters: $a, b$", "parameters：a b\nnegbin convention: Failures, before the last success"),
+        (r"\binom{x+r-1}{x}", r"\begin{pmatrix} x+r-1 \\ x \end{pmatrix}"),
         ("negbin prior: $", "1. **Negative Binomial prior**: $"),
         (r"$\frac{p^{a-1}(1-p)^{b-1}}{B(a,b)}$", r"`p^(a-1) \q{p}^(b-1) / beta(a, b)` \def\q#1{(1-#1)}"),
     ],
@@ -396,3 +404,31 @@ def test_no_mark_is_lost_in_silence_to_a_doubtful_reading(tmp_path, changes, wor
 def test_only_a_texts_law_has_several_readings(tmp_path, law):
     student = with_slots(tmp_path, "poisson", {"marginal": law.format("1 / (b + 1)")})
     assert lost(student) == ([] if law.startswith("NB") else ["poisson.marginal"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"C_{x+1}^{x} + 2",
+        r"{}^{x+1}C_{2}",
+        "(x + 1)C(2)",
+        "((𝑥+1)¦2)",
+        "Binomial[x + 1, 2]",
+        "COMBIN(x + 1, 2)",
+        r"\binom{-x}{2}",
+        r"-\binom{-x}{3} - 4",
+        r"x^{\overline{2}} / 2",
+        r"\qty(x + x) \square",
+        "np.exp(scipy.special.gammaln(x + 1))",
+        "2.*x.^2./x",
+        "pow(x, 2) − 〖x〗^1",
+        "x<sup>2</sup> − *x*",
+        "exp\u2061(ln(12)) ∕ 2",
+        r"6 \cdot 1_{]0, 4[}(x) \cdot I_{\{0, 1, \ldots\}}(x)",
+        r"\twice xx",
+    ],
+)
+def test_notations_of_other_texts_and_programs(text):
+    tokens = tokens_of(text, {r"\twice": Macro(2, "(#1 + #2)")})
+    term = with_laws_settled(Reader(tokens, lambda *_: Vocabulary(VALUES)).number([]), False)
+    assert plain(Scope({"x": np.float64(3)}).value(term)) == pytest.approx(6)

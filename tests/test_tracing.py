@@ -13,7 +13,11 @@ from support import CHAPTER, marker, names_of
 
 from grader import Assignment
 from grader.engine.choice import Examiner
+from grader.engine.contradictions import contradictions
 from grader.engine.mistakes.tracing import trace
+from grader.engine.overflow import Excusing
+from grader.instructor.diagnosis.kinds import kind_of
+from grader.questions.question import Outcome
 from grader.runtime.launch import launcher
 from grader.runtime.protocol import PythonProtocol
 from grader.runtime.session import InProcess, Isolated
@@ -248,6 +252,26 @@ IN_NEGBIN = [
     ([PRIOR + "Beta(p, *rho)", H + "1"], 1.5, f"prior undefined: {ALL}; h value: marginal"),
     ([H + "__import__('pymcq').comb(x, r)"], 7, "h absent_package: marginal"),
     ([H + "__import__('scipi').comb(x, r)"], 7, "h raises: marginal"),
+    ([OWN_MARGINAL, TAU + "x", UPDATE + "rho + (1, negbin_tau(x, r))"], 6, "update value: conjugacy"),
+    ([TAU + "x"], 4.5, "tau raises: conjugacy marginal"),
+    ([TAU + "x", UPDATE + "y + negbin_tau(x, r)"], 3, "tau raises: marginal; update undefined: conjugacy"),
+    ([TAU + "(y, x)", UPDATE + "1 / 0 + negbin_tau(x, r)"], 3, "tau undefined: marginal; update raises: conjugacy"),
+    ([K + "'1 / B'"], 3, f"k raises: {ALL}"),
+    (
+        [
+            *IDLE,
+            "del negbin_tau\nNEGBIN_DOMAIN = [(0, inf), (0, inf), (-inf, inf)]",
+            UPDATE + "rho + (r, x, lgamma(x + r) - lgamma(r) - lgamma(x + 1))",
+            MARGINAL + "0.5",
+        ],
+        7,
+        "marginal value: marginal",
+    ),
+    ([MARGINAL + "0.5", H + "1 / 0"], 7, "h raises: marginal; marginal value: marginal"),
+    # An answer may refuse what lies beyond the stated ranges, but nothing within them.
+    ([UPDATE + "rho + (r, x) if abs(rho[0] - 7.77) > 1e-3 else None"], 6, "update raises: conjugacy"),
+    ([UPDATE + "rho + (r, x) if rho[0] < 500 else 1 / 0"], 10, ""),
+    ([UPDATE + "rho + (r, x) if rho[0] > 0.03 else 1 / 0"], 10, ""),
     (["del negbin_h"], 7, ""),
     (["del negbin_h", TAU + "(r, x + 1)"], 3, "tau value: conjugacy marginal"),
     (["def negbin_tau(x, r): raise NotImplementedError"], 3, "tau unfinished: conjugacy"),
@@ -307,6 +331,12 @@ IN_POISSON = [
         ],
         6,
         "prior constant: normalization; update value: conjugacy; posterior_mean value: mean",
+    ),
+    (["POISSON_DOMAIN = [(0, 60), (0, inf)]"], 9.5, "domain declaration: conjugacy batch"),
+    (
+        ["POISSON_DOMAIN = [(0, inf), (0, 9)]", BATCH + "rho + (sum(data[:2]), len(data))"],
+        7.5,
+        f"domain declaration: conjugacy; batch_update value: {POSTERIOR}",
     ),
     ([MEAN + "1 / 0"], 13, "posterior_mean raises: mean"),
     (["poisson_batch_update = None"], 10, "batch_update unfinished: mean interval predictive"),
@@ -426,7 +456,8 @@ def in_words(tracing):
 
 @pytest.mark.parametrize(("family", "changes", "mark", "mistakes"), ROWS, ids=range(len(ROWS)))
 def test_the_mark_and_the_mistakes(family, changes, mark, mistakes):
-    assert in_words(traced(family, changes)[1]) == (mark, sorted(filter(None, mistakes.split("; ")))), changes
+    found = in_words(traced(family, changes)[1])
+    assert found == (mark, sorted(filter(None, mistakes.split("; ")))), (changes, found)
 
 
 TRIALS = [TAU + "(r, x - r)", H + "comb(x - 1, r - 1)"]
@@ -571,3 +602,80 @@ def test_the_reading_that_gives_most(change, mark, words):
     assert (
         in_words(tracing)[0] == mark and bool(examination.notes) == bool(words) and words in "".join(examination.notes)
     )
+
+
+def test_a_constant_is_traced_where_normalization_is_not_asked():
+    tracing = traced("negbin", [K + "B(*rho)"], points={"normalization": 0})[1]
+    assert in_words(tracing) == (4, ["k constant: marginal"])
+
+
+def test_a_constant_that_is_only_just_wrong_is_no_fault_of_the_domain():
+    tracing = traced("negbin", [K + "1.0015 / B(*rho)"])[1]
+    assert in_words(tracing) == (7, ["k constant: normalization"])
+
+
+def test_the_usual_priors_are_seen_to_be_conjugate_with_no_search(monkeypatch):
+    monkeypatch.setattr("grader.engine.mistakes.closure.solve", None)
+    assert traced("negbin", [TAU + "(1, x)"])[1].conjugate
+
+
+@pytest.mark.parametrize(("cut", "is_closed"), [("rho[1]", True), ("2", False)])
+def test_a_prior_whose_support_moves_is_conjugate_only_if_its_cut_can(cut, is_closed):
+    prior = f"uniform_prior = lambda t, rho: rho[0] * {cut} ** rho[0] / t ** (rho[0] + 1) * (t >= {cut})"
+    changes = [prior, "uniform_update = lambda rho, x: rho * x", "del uniform_marginal"]
+    assert traced("uniform", changes)[1].conjugate == is_closed
+
+
+@pytest.mark.parametrize(
+    ("family", "one", "alike", "unlike"),
+    [
+        (
+            "negbin",
+            [TAU + "(1, x)"],
+            [PRIOR + "beta(p, *rho[::-1] / 2)", TAU + "(2 * x, 2)", K + "1 / B(*rho / 2)"],
+            [TAU + "(r, 1)"],
+        ),
+        (
+            "uniform",
+            ["uniform_update = lambda rho, x: (rho[0] + 2, max(rho[1], x))"],
+            [
+                "own = uniform_prior\nuniform_prior = lambda t, rho: own(t, rho / (2, 1))",
+                "uniform_update = lambda rho, x: (rho[0] + 4, max(rho[1], x))\ndel uniform_marginal",
+            ],
+            ["uniform_update = lambda rho, x: (rho[0] + 1, rho[1] + x)"],
+        ),
+    ],
+)
+@np.errstate(all="ignore")
+def test_a_mistake_has_one_kind_in_any_parameters(family, one, alike, unlike):
+    tracings = [traced(family, changes)[1] for changes in (one, alike, unlike)]
+    kinds = [kind_of(tracing, next(iter(tracing.mistakes))) for tracing in tracings]
+    assert kinds[0] == kinds[1] != kinds[2]
+
+
+@pytest.mark.parametrize(("later", "is_in_doubt"), [("def negbin_h(x, r) 1", True), ("negbin_h(1 / 0)", False)])
+def test_a_correction_that_does_not_parse_is_a_doubt(workers, later, is_in_doubt):
+    examination = traced("negbin", [later], workers)[0]
+    assert bool(list(contradictions(examination.check, examination))) == is_in_doubt
+
+
+@pytest.mark.parametrize(
+    ("is_wrong_at", "has_number", "lasts"),
+    [
+        (lambda ratio: ratio > 0, True, True),
+        (lambda ratio: ratio >= 1, True, True),
+        (lambda ratio: ratio <= 1, True, True),
+        (lambda ratio: ratio == 1, True, False),
+        (lambda ratio: abs(ratio - 1) < 0.2, True, False),
+        (lambda ratio: ratio > 0, False, False),
+    ],
+)
+def test_a_wrong_number_near_an_overflow_counts_only_if_it_lasts_as_rho_moves(is_wrong_at, has_number, lasts):
+    check = traced("negbin", [])[1].check
+    study = check.usable[[0]].replace(posterior_risk=np.ones(1))
+
+    def claim(evidence, nudged):
+        ratio = nudged.cases.rho[:, 0] / study.cases.rho[0, 0]
+        return Outcome(~is_wrong_at(ratio), is_wrong_at(ratio), None, no_number=(ratio != 1) & (not has_number))
+
+    assert Excusing(claim)(check.evidence, study).wrong.tolist() == [lasts]

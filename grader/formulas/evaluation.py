@@ -237,7 +237,11 @@ def _beta(a: Value, b: Value) -> Value:
 
 
 def _choose(n: Value, k: Value) -> Value:
-    return _product([_gamma(plain(n) + 1), _gamma(plain(k) + 1), _gamma(plain(n) - plain(k) + 1)], "*//")
+    n, k, sign = plain(n), plain(k), np.ones(())
+    if np.any(n < 0):  # Γ has poles there, so the identity for a negative upper number is used.
+        is_reflected = (n < 0) & (k % 1 == 0)
+        n, sign = np.where(is_reflected, k - n - 1, n), np.where(is_reflected & (k % 2 == 1), -1.0, 1.0)
+    return _product([Logged(0.0, sign), _gamma(n + 1), _gamma(k + 1), _gamma(n - k + 1)], "**//")
 
 
 def _log(value: Value) -> Value:

@@ -9,6 +9,7 @@ from typing import Any
 
 from grader.formulas.named_laws import R_FUNCTIONS
 from grader.formulas.names import Word
+from grader.formulas.notations import EITHER_WAY_UP
 from grader.formulas.products import Item, product_of
 from grader.formulas.quantiles import ANY_READING, EITHER_TAIL
 from grader.formulas.terms import Term, UnreadableError, around, constant
@@ -29,6 +30,7 @@ link: (TIMES | DIVIDE) SIGN?
 ?power: atom
       | power POSTFIX                                -> postfix
       | power CARET SIGN? atom                       -> power
+      | power RISING group                           -> rising
 ?atom: group
      | NUMBER                                        -> number
      | CONSTANT                                      -> named_number
@@ -43,11 +45,11 @@ argument: KEYWORD? relation
 group: OPEN relation ((COMMA | BAR) relation)* CLOSE
      | OPEN sum INFIX sum CLOSE                      -> infix
 %declare RELATION SIGN TIMES DIVIDE PREFIX POSTFIX CARET NUMBER CONSTANT SYMBOL DOTS FRACTION FUNCTION LAW CASES
-%declare KEYWORD OPEN CLOSE COMMA BAR INFIX PLUS_MINUS EXTREME SERIES OWN R_FUNCTION
+%declare KEYWORD OPEN CLOSE COMMA BAR INFIX PLUS_MINUS EXTREME SERIES RISING OWN R_FUNCTION
 """
 _CONSTANTS = {"e": math.e, "pi": math.pi, "infty": math.inf}
 _OVER = ("sum", "prod", "mean", "max", "min")
-_ARGUMENTS = {"beta": 2, "lbeta": 2, "choose": 2, "rising": 2, "root": 2}
+_ARGUMENTS = {"beta": 2, "lbeta": 2, "choose": 2, "rising": 2, "pow": 2, EITHER_WAY_UP: 2, "root": 2}
 _OF_ANY_NUMBER = ("max", "min", "tuple")
 
 
@@ -192,6 +194,10 @@ class _Rules:
         return around("either", [whole, inside] if exponent.kind == "number" else [inside, whole])
 
     @staticmethod
+    def rising(base: Term, _: Word, count: Term) -> Term:
+        return around("call", [base, count], "rising")
+
+    @staticmethod
     def number(word: Word) -> Term:
         try:
             return Term("number", word.start, word.end, value=float(word.text))
@@ -255,6 +261,10 @@ class _Rules:
             found = replace(found, kind="tuple", marks=("(", ")"))
         elif name not in _OF_ANY_NUMBER and len(arguments) != _ARGUMENTS.get(name, 1):
             raise UnreadableError(f"this function takes {_ARGUMENTS.get(name, 1)} arguments", function.start, group.end)
+        elif name == "pow":
+            found = replace(found, kind="power", name="", is_bracketed=True)
+        elif name == EITHER_WAY_UP:
+            found = around("either", [replace(found, name="choose", parts=found.parts[::way]) for way in (1, -1)])
         if len(rest) == 1:
             return found
         exponent = _signed(*rest[1:3]) if len(rest) == 4 else rest[1]

@@ -8,7 +8,7 @@ from grader.formulas.tokens import GREEK, Token
 from grader.formulas.vocabulary import FUNCTION_NAMED, Vocabulary
 
 _CONSTANTS = {"e": "e", "pi": "pi", "Pi": "pi", "infty": "infty", "inf": "infty", "Inf": "infty"}
-_ACCENTS = ("bar", "tilde", "hat")
+_ACCENTS = ("bar", "tilde", "hat", "underline")
 _PRIMES = {"'": "'", "''": "''", "*": "*", "(1)": "^(1)", "(n)": "^(n)", "(0)": "^(0)", "new": "^new", "post": "^post"}
 _PRIMES["+"] = "^+"
 
@@ -56,6 +56,7 @@ class NameReader:
         vocabulary, text = self.vocabulary, word.text
         known = {*vocabulary.bases, *vocabulary.functions, *FUNCTION_NAMED, *_CONSTANTS, *GREEK.values(), "I", "in"}
         known |= {*_ACCENTS, *(f"{base}bar" for base in vocabulary.indexed)}
+        known -= {"rf", "Rf", "RF", "BE"} - vocabulary.bases  # Such a name yields to a product of two symbols.
         if vocabulary.symbols is None or text in known or len(text) > 12:
             return [word]
         best: dict[int, list[str]] = {0: []}

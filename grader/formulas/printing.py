@@ -7,7 +7,7 @@ from grader.formulas.terms import Term
 from grader.formulas.tokens import GREEK
 
 _LETTERS = {name: letter for letter, name in GREEK.items()} | {"infty": "∞", "vartheta": "ϑ"}
-_COMBINING = {"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302"}
+_COMBINING = {"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302", "underline": "\u0332"}
 _FUNCTIONS = {"gamma": "Γ", "beta": "B", "log": "ln", "choose": "C", "tau": "τ", "sum": "Σ", "prod": "Π", "Phi": "Φ"}
 _FUNCTIONS["phi"] = "φ"
 _SIGNS = {"-": "−", "*": "·", "<=": "≤", ">=": "≥"}

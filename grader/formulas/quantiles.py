@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from grader.formulas.named_laws import R_FUNCTIONS, SPELLINGS
+from grader.formulas.notations import RULES, call, group, rewritten, scripts_of, sign
 from grader.formulas.tokens import Token, split
 
 # Such a name takes the place of R's where the notation leaves open which way the parameters are meant.
@@ -23,7 +24,7 @@ Items = list[list[Token]]
 
 
 def as_calls(tokens: Sequence[Token]) -> list[Token]:
-    return _rewritten(_with_description_put_in(list(tokens)))
+    return rewritten(_with_description_put_in(list(tokens)), [*RULES, _as_a_call])
 
 
 def _with_description_put_in(tokens: list[Token]) -> list[Token]:
@@ -41,7 +42,7 @@ def _with_description_put_in(tokens: list[Token]) -> list[Token]:
         for token in level:
             if token.is_letters and token.text == found["name"]:
                 name = replace(token, text=found["before"] or found["after"] or "")
-                done += [replace(token, text=letter), _sign("_", token), _group("{", [name, *law], token)]
+                done += [replace(token, text=letter), sign("_", token), group("{", [name, *law], token)]
             else:
                 done.append(replace(token, inside=tuple(put_in(token.inside))))
         return done
@@ -49,23 +50,12 @@ def _with_description_put_in(tokens: list[Token]) -> list[Token]:
     return put_in(tokens[:start])
 
 
-def _rewritten(tokens: Sequence[Token]) -> list[Token]:
-    pending, done = (
-        [replace(each, inside=tuple(_rewritten(each.inside))) if each.inside else each for each in tokens[::-1]],
-        [],
-    )
-    while pending:
-        token = pending.pop()
-        call = _of_library(token, pending) or _of_scripts(token, pending) if token.is_letters else None
-        if not call:
-            done.append(token)
-            continue
-        name, items, taken = call
-        whole = replace(token, end=max(each.end for each in pending[-taken:]))
-        del pending[-taken:]
-        inside = [each for item in items for each in (_sign(",", whole), *item)][1:]
-        done += [replace(token, kind="name", text=name), _group("(", inside, whole)]
-    return done
+def _as_a_call(done: list[Token], pending: list[Token]) -> None:
+    token, rest = pending[-1], pending[-8:-1]
+    if token.is_letters and (found := _of_library(token, rest) or _of_scripts(token, rest)):
+        name, arguments, taken = found
+        whole = replace(token, end=max(each.end for each in rest[-taken:]))
+        pending[-1 - taken :] = reversed(call(name, arguments, whole))
 
 
 def _of_library(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:
@@ -83,7 +73,7 @@ def _of_library(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int
         return token.text, _with_names(token.text[1:], split(following[0].inside, ",")), 1
     place = next((place for place, each in enumerate(following) if each.text == "("), 0)
     spelt = token.text + "".join(each.text for each in following[:place])
-    found = re.fullmatch(r"(?:stats\.)?(\w+)\.(ppf|cdf|pdf|pmf)", spelt)
+    found = re.fullmatch(r"(\w+)\.(ppf|cdf|pdf|pmf)", spelt)
     if not found:
         return None
     law, items = found[1], split(following[place].inside, ",")
@@ -104,16 +94,15 @@ def _with_names(law: str, items: Items) -> Items:
     for item, name in zip_longest(items[1:], _DENSITIES[law].split()[: len(items) - 1]):
         is_bare = name and item and not any(each.is_sign("=") for each in item)
         named.append(
-            [replace(item[0], kind="word", text=name, inside=()), _sign("=", item[0]), *item] if is_bare else item
+            [replace(item[0], kind="word", text=name, inside=()), sign("=", item[0]), *item] if is_bare else item
         )
     return named
 
 
 def _of_scripts(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int] | None:
     """Such as F⁻¹ with a law below it, I⁻¹ with a probability below it, and χ² with its degrees of freedom."""
-    scripts, taken = dict[str, Token](), 0
-    while len(pending) > taken + 1 and pending[-1 - taken].is_sign("^", "_"):
-        scripts[pending[-1 - taken].text], taken = pending[-2 - taken], taken + 2
+    scripts = scripts_of([*pending, token])
+    taken = 2 * len(scripts)
     has_arguments = len(pending) > taken and pending[-1 - taken].text == "("
     arguments = split(pending[-1 - taken].inside, ",", ";", "|") if has_arguments else []
     if token.text == "erf" and [each.spelt for each in scripts.values()] == ["-1"] and arguments:
@@ -137,11 +126,3 @@ def _of_scripts(token: Token, pending: Sequence[Token]) -> tuple[str, Items, int
             name = "qt" if token.text == "t" else "qchisq"
             return name + EITHER_TAIL, [*levels, *(item for item in items if item not in levels)], taken
     return None
-
-
-def _sign(text: str, at: Token) -> Token:
-    return Token("sign", text, at.start, at.start)
-
-
-def _group(opening: str, inside: Sequence[Token], at: Token) -> Token:
-    return Token("group", opening, at.start, at.end, tuple(inside), ")" if opening == "(" else "}")

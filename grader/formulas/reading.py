@@ -25,6 +25,7 @@ from grader.formulas.tokens import Token, split
 from grader.formulas.vocabulary import FUNCTION_NAMED, Vocabulary
 
 _DEEPEST = 12  # So many definitions may lean on one another.
+_ALSO_A_FUNCTION = {"beta": "beta", "binom": "choose"}
 _BASE = re.compile(r"(?:\w+ )?([A-Za-z]+)")
 _UNBRACED = re.compile(r"\^(\\?[A-Za-z]+(?:_\w)?(?:[-+](?:\\?[A-Za-z]+(?:_\w)?|\d+))+)")
 
@@ -78,7 +79,7 @@ class Reader:
                     raise UnreadableError("this is a second formula, where one is needed", statement.sides[0][0].start)
                 answers.append(statement)
         self._answers = answers[-1:] or [self._last_word()]
-        answer = self.term(self._answers[0].sides[-1])
+        answer = self.term(self._answers[0].sides[-1]).mapped(_column_as_a_coefficient)
         return around("product", [answer, *supports], marks="*" * (1 + len(supports))) if supports else answer
 
     def vector(self, names: Sequence[Parameter] = ()) -> Term:
@@ -211,6 +212,12 @@ class Reader:
         return [self.term(tokens)]
 
 
+def _column_as_a_coefficient(term: Term) -> Term:
+    """Where one number is wanted, a column of two in brackets is a binomial coefficient."""
+    is_a_column = term.kind == "tuple" and term.marks[0] == "pmatrix" and len(term.parts) == 2
+    return replace(term, kind="call", name="choose", marks=()) if is_a_column else term
+
+
 def _squared(term: Term) -> Term:
     return around("power", [term, Term("number", term.end, term.end, value=2)])
 
@@ -241,12 +248,9 @@ def with_laws_settled(term: Term, is_a_law: bool) -> Term:
         count = len(LAWS[each.name][0].parameters)
         if len(each.parts) == count + 1 and "at" not in each.marks:  # R's dbeta(p, a, b) has the point first.
             return replace(each, marks=("at", *each.marks[1:]))
-        if (
-            each.name == "beta"
-            and each.marks == ("", "")
-            and not (is_a_law and (each.start, each.end) == (whole.start, whole.end))
-        ):
-            return replace(each, kind="call", marks=())
+        is_the_answer = is_a_law and (each.start, each.end) == (whole.start, whole.end)
+        if each.name in _ALSO_A_FUNCTION and each.marks == ("", "") and not is_the_answer:
+            return replace(each, kind="call", name=_ALSO_A_FUNCTION[each.name], marks=())
         if len(each.parts) - ("at" in each.marks) != count and each.name != "dirichlet":
             raise UnreadableError(f"this law takes {count} parameters", each.start, each.end)
         if not readings_of(each):

@@ -1,5 +1,6 @@
 """Answers the grader's calls from a submission's formulas, and passes the rest on to its code, which counts first."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -168,7 +169,7 @@ class WithFormulas:
         contents.remarks[name] = list(dict.fromkeys(family.choices(reading)))
         if PRIOR.name not in in_code:
             if _CONVENTION in slots and name not in contents.conventions:
-                contents.conventions[name] = in_words(slots[_CONVENTION])[:80]
+                contents.conventions[name] = _convention_in(in_words(slots[_CONVENTION])[:80], model)
             ranges = [each.range for each in family.symbols.parameters]
             if ranges and all(ranges) and name not in contents.domains:
                 contents.domains[name] = [(repr(float(each[0])), repr(float(each[1]))) for each in ranges if each]
@@ -187,6 +188,12 @@ class WithFormulas:
                 given = wire.Given(fault=Unreadable(slot, error).message)
                 loaded.readings.append(_shown(slot, Unreadable(slot, error)))
             contents.values[variable] = replace(given, where=slot.where())
+
+
+def _convention_in(line: str, model: Model) -> str:
+    """A remark may follow the name."""
+    first = re.split(r"[\s,;.(:]", line, maxsplit=1)[0].lower()
+    return first if any(first == convention.name for convention in model.conventions) else line
 
 
 def _reading_of(sources: Sequence[Source]) -> int:

@@ -11,29 +11,31 @@ from grader.source import Location, Source
 _NO_PROSE = (*GREEK.values(), "and", "choose", "level", "log", "sum", "xbar", "ybar", "zbar", "percent", "pct")
 MAX_SLOTS = 2000
 _MARKUP = re.compile(r"\\[A-Za-z]+\*?|</?\w+>|\[[ x]?\]|\(\w{1,4}\)|\([\d.]+ \w+\)|^\W*\w{1,2}[.)]\s|[\W_]")
-_LABELLED = re.compile(r"^([^:\n]{4,160}):((?:[*_}]|</\w+>|\](?!\s*\())*)", re.MULTILINE)
+_LABELLED = re.compile(r"^([^:：\n]{4,160})[:：]((?:[*_}]|</\w+>|\](?!\s*\())*)", re.MULTILINE)
 _COMMENTS = re.compile(
     r"<!--[\s\S]*?(?:-->|\Z)|^[ \t]*(```|~~~)(?!math)[^\n]*\n[\s\S]*?(?:^[ \t]*\1|\Z)|```math\n[^`]*```", re.MULTILINE
 )
 _TEX_COMMENTS = re.compile(r"(?<!\\)%.*|\\begin\{(comment|verbatim|lstlisting)\}[\s\S]*?(?:\\end\{\1\}|\Z)")
 _DISPLAYS = r"(?:equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|math)\*?"
-_OPENING = re.compile(rf"(?<!\\)\$\$?|(?<!\\)\\[(\[]|\\begin\{{({_DISPLAYS})\}}(\{{\d\}})?|```math|`")
-_CLOSING = {"\\(": "\\)", "\\[": "\\]", "```math": "```"}
+_OPENING = re.compile(rf"(?<!\\)\$[$`]?|(?<!\\)\\[(\[]|\\begin\{{({_DISPLAYS})\}}(\{{\d\}})?|```math|`")
+_CLOSING = {"\\(": "\\)", "\\[": "\\]", "```math": "```", "$`": "`$"}
 _HEADING = re.compile(r"^\s*(#|\\(sub)*section|\\end\{document)", re.MULTILINE)
 _SPACE = r"(?:[\s,;~]|\\[ ,;\\]|\\q?quad\b|\\noindent\b|&nbsp;)*"
 _BETWEEN = re.compile(rf"{_SPACE}((and|for|where|with|if|on)\b[\s,:]*)?")
 # Words such as these lead up to the definition of a symbol.
 _BEFORE_A_DEFINITION = re.compile(rf"(?i){_SPACE}(?:[.(]\s*)?(where|with|here|and|in which)\b[A-Za-z\s,:'-]{{0,80}}")
+_JOINING_SIGNS = {"=": "=", "≈": "=", "~": "=", "→": "=", "becomes": "=", "×": "*", "·": "*", "times": "*", "/": "/"}
 _EQUALS = r"=|≡|\\(equiv|coloneqq|triangleq)"
 _DEFINES = re.compile(rf"[^<>=]{{1,40}}({_EQUALS})")
 _STATES = re.compile(rf"[<>≤≥∈]|\\(in|le|ge)|{_EQUALS}")
 _LEFT_OPEN = re.compile(r"([-+*/=,(·×]|\b(where|with|and):?)\s*$")
 _CARRIES_ON = re.compile(r"\s*(=|[/·×]|(where|with)\s+\S+\s*=)|\s\s+([*+]\s|\S+\s*=)")
-_IN_BRACKETS = re.compile(r"(?<=\s)\([A-Za-z '-]+\)(?=\s*([,;.]|and\b|$))")
+_IN_BRACKETS = re.compile(r"(?:(?<=\s)\([A-Za-z '-]+\)|(?<=[)$])\s+\([A-Za-z ,'-]+\))(?=\s*([,;.]|and\b|$))")
 _NEXT_LINES = re.compile(r"\s*(?=\S)((?:(?:[^\n:]|:=)+(?:\n|\Z))+)")
 _DEFINITION = re.compile(
     r"\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|[ge]?def)\*?\s*\{?(\\[A-Za-z]+|\\\d)\}?\s*(?:\[(\d)\]|((?:#\d)*))\s*\{"
 )
+_ALIAS = re.compile(r"\\let\s*(\\[A-Za-z]+)\s*=?\s*(\\[A-Za-z]+)")
 _NO_ANSWER = re.compile(r"(?i)[\s.?…_*]*(\\[lc]?dots|todo|tbd|your (answer|formula)( goes)? here)?[\s.?…_*]*")
 
 
@@ -92,7 +94,7 @@ def macros_in(source: Source) -> dict[str, Macro]:
             if not depth:
                 found[match[1]] = Macro(int(match[2] or len(match[3]) // 2), body[: brace.start()])
                 break
-    return found
+    return {alias[1]: Macro(0, alias[2]) for alias in list(_ALIAS.finditer(text))[:MAX_SLOTS]} | found
 
 
 @lru_cache(maxsize=64)
@@ -140,6 +142,8 @@ def _with_continuations(section: str) -> str:
 
 def _joint(gap: str, following: str) -> str | None:
     """What joins the following mathematics to the answer, if the words before it make it a part of that."""
+    if gap.strip() in _JOINING_SIGNS and "\n\n" not in gap:
+        return _JOINING_SIGNS[gap.strip()]
     if between := _BETWEEN.fullmatch(gap):
         is_listed = gap.strip() and between[2] in (None, "and") and "\n" not in gap
         if is_listed or (_STATES.search(following) and "\n\n" not in gap):
@@ -149,7 +153,7 @@ def _joint(gap: str, following: str) -> str | None:
 
 def _without_remarks(text: str) -> str:
     """Words in brackets after an item, as in "a (shape), b (rate)", are blanked."""
-    return _IN_BRACKETS.sub(lambda found: " " * len(found[0]) if _is_prose(found[0][1:-1]) else found[0], text)
+    return _IN_BRACKETS.sub(lambda found: " " * len(found[0]) if _is_prose(found[0].strip()[1:-1]) else found[0], text)
 
 
 def _is_prose(text: str) -> bool:

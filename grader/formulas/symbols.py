@@ -53,7 +53,10 @@ def parameters_in(tokens: Sequence[Token]) -> list[Parameter]:
     for statement in statements_in(tokens):
         side = statement.sides[-1]
         group = side[0] if side[0].kind == "group" and len(split(side[0].inside, ",")) > 1 else None
-        for item in split(group.inside, ",") if group else [side]:
+        items = split(group.inside, ",") if group else [side]
+        if all(each.is_letters for each in side) and not named(side):  # Only spaces stand between the names.
+            items = [[each] for each in side]
+        for item in items:
             parameter = _with_range(item)
             if not parameter:
                 raise UnreadableError(

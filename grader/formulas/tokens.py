@@ -14,8 +14,8 @@ psi omega Gamma Delta Theta Lambda Xi Phi Psi Omega"""
 GREEK = dict(zip("αβγδεζηθκλμνξπρστυφχψωΓΔΘΛΞΦΨΩ", _GREEK_NAMES.split(), strict=True))
 _SAME_AS = {
     "*": r"\cdot \times \ast \star · ⋅ × ∗ ∙",
-    "/": r"\div ÷ ⁄",
-    "-": "− – ‐",
+    "/": r"\div ÷ ⁄ ∕ ⧸",
+    "-": "− – ‐ ‑ —",
     "±": r"\pm +/-",
     "^": "**",
     "<": r"\lt",
@@ -25,7 +25,9 @@ _SAME_AS = {
     "in": r"\in ∈",
     "=": r":= \coloneqq \equiv \triangleq \approx \simeq ≈ \sim \textasciitilde ~ ∼ \propto ∝ "
     r"\to \mapsto \rightarrow \leftarrow \gets "
-    r"\longrightarrow \Rightarrow \implies -> => → ↦ ← ⇒",
+    r"\longrightarrow \longleftarrow \longmapsto \leadsto \Rightarrow \Longrightarrow \implies -> => → ↦ ← ⇒ ⟶ ⟼ ⟵",
+    "{": "〖",
+    "}": "〗",
     "|": r"\mid \vert ∣",
     "'": r"\prime ′ ’",
     "...": r"\dots \ldots \cdots \hdots \dotsc \dotsb …",
@@ -43,13 +45,23 @@ _SAME_AS = {
     "\\\\": r"\newline \cr",
 }
 _SIGNS = {spelling: sign for sign, spellings in _SAME_AS.items() for spelling in spellings.split()}
-_NAMES = GREEK | {"∞": "infty", "∑": "sum", "Σ": "sum", "∏": "prod", "Π": "prod", "√": "root", "ϑ": "vartheta"}
+_NAMES = GREEK | {
+    "∞": "infty",
+    "∑": "sum",
+    "Σ": "sum",
+    "∏": "prod",
+    "Π": "prod",
+    "√": "root",
+    "¦": "choose",
+    "ϑ": "vartheta",
+}
 _NAMES |= dict.fromkeys(("dfrac", "tfrac", "cfrac", "nicefrac", "sfrac"), "frac")
 _NAMES |= {"dbinom": "binom", "tbinom": "binom", "overline": "bar", "widetilde": "tilde", "widehat": "hat"}
 _NAMES |= {"varphi": "phi", "varepsilon": "epsilon", "varrho": "rho", "varGamma": "Gamma", "Sigma": "sum", "Pi": "prod"}
 _LAYOUT = re.compile(
     r"\\([,;:! \n]|left|right|middle|[bB]igg?[lrm]?|(display|text|script)style|(no)?limits|nonumber|notag|enspace"
-    r"|thinspace|rm|bf|cal|it|tt|small|[lL]arge|LARGE|[hH]uge|normalsize|qedhere|checkmark|blacksquare|therefore)|\$"
+    r"|thinspace|rm|bf|cal|it|tt|small|[lL]arge|LARGE|[hH]uge|normalsize|qedhere|checkmark|(black)?square|Box|qed"
+    r"|therefore|qty)|[$∎□✓\u200b\u2061-\u2064]"
 )
 _KEEPS_ITS_ARGUMENT = re.compile(
     r"\\(text(rm|it|bf|tt|sf|normal|sc)?|math(rm|it|bf|tt|sf|cal|scr|bbm?|ds|op|frak)|operatorname|[mh]box|boldsymbol|bm"
@@ -68,6 +80,16 @@ _TOKEN = re.compile(
 _REMARK = re.compile(r"(& |\( |\\q+uad )*\\(text\w*|mbox) \{ (?!(for|if|when|where|with) )")
 _COMMENT = re.compile(r"#(?!\d).*")
 _NEW_STATEMENT = re.compile(r"\n(?=[ \t]*[^\W\d][\w'′*\u0300-\u036f]*[ \t]*(:?=|<-|←))")
+# Each replacement is as long as what it replaces, so that every position stays true.
+_RESPELT = [
+    ("<sup>", "^   {"),
+    ("<sub>", "_   {"),
+    ("</su[pb]>", "}     "),
+    (r"(?<![\w)\]}*^'])\*([^\W\d_])\*(?![\w(*])", r" \1 "),  # This is Markdown's emphasis.
+    (r"(?<=\s)<-(?=\s)", "= "),
+    (r"([{_∈]|\\in\W{0,3}?)\]([^][]{1,30},[^][]{1,30})(?=[][])", r"\1(\2"),  # These two are the French ]0, 1[.
+    (r"((?:[{_∈]|\\in\W{0,3}?)[(\[][^][()]{1,30},[^][()]{1,30})\[", r"\1)"),
+]
 _ACCENTS = {"\u0304": "bar", "\u0305": "bar", "\u0303": "tilde", "\u0302": "hat"}
 _OPENING = {"(": ")]", "[": ")]", "{": "}", "\\{": "\\}"}  # An interval may be open at one end only.
 _GROUPING = re.compile("[pbBv]?matrix|smallmatrix|array|d?cases")
@@ -107,6 +129,8 @@ def tokens_of(text: str, macros: Mapping[str, Macro]) -> list[Token]:
         raise UnreadableError(f"it is longer than {MAX_CHARACTERS:,} characters", 0)
     if "\\" not in text:  # In plain text, a line that begins with a name and an equals sign is a new statement.
         text = _NEW_STATEMENT.sub(";", _COMMENT.sub(lambda comment: " " * len(comment[0]), text))
+    for pattern, plain in _RESPELT:
+        text = re.sub(pattern, plain, text)
     return _nested(_without_layout(_without_remarks(_expanded(list(_flat(text)), macros))))
 
 
@@ -150,8 +174,12 @@ def _expanded(tokens: list[Token], macros: Mapping[str, Macro]) -> list[Token]:
         if token.text not in macros:
             done.append(token)
             continue
-        macro, expansions = macros[token.text], expansions + 1
-        arguments = {f"#{n + 1}": _argument(pending, token) for n in range(macro.arguments)}
+        macro, expansions, arguments = macros[token.text], expansions + 1, {}
+        for number in range(1, macro.arguments + 1):
+            if pending and pending[-1].kind == "word" and len((word := pending[-1]).text) > 1:  # TeX takes one letter.
+                first = replace(word, text=word.text[0], end=word.start + 1)
+                pending[-1:] = replace(word, text=word.text[1:], start=word.start + 1), first
+            arguments[f"#{number}"] = _argument(pending, token)
         end = max([token.end, *(each.end + 1 for argument in arguments.values() for each in argument[-1:])])
         for each in reversed(list(_flat(macro.body[:MAX_CHARACTERS]))):
             pending += reversed(arguments.get(each.text, [replace(each, start=token.start, end=end)]))
@@ -190,6 +218,8 @@ def _without_layout(tokens: list[Token]) -> list[Token]:
             if len(inner) > 1 and done and done[-1].is_sign("^", "_"):
                 inner = [replace(token, text="{"), *inner, replace(inner[-1], kind="sign", text="}")]
             pending += reversed([replace(each, start=token.start) if each is inner[0] else each for each in inner])
+        elif text == r"\underline" and len(pending) > 2 and pending[-1].is_sign("{") and not pending[-3].is_sign("}"):
+            pending += reversed(_argument(pending, token))  # Under more than a letter, it only marks the answer.
         elif _DROPS_ITS_ARGUMENT.fullmatch(text):
             _argument(pending, token)
             if text.endswith(("rel", "set")):

@@ -11,25 +11,33 @@ from grader.formulas.terms import UnreadableError
 from grader.text import listing
 
 _FUNCTIONS = {
-    "exp": "exp Exp",
-    "log": "log ln Log",
-    "sqrt": "sqrt root Sqrt",
-    "gamma": "Gamma gamma",
-    "lgamma": "lgamma gammaln LogGamma",
-    "beta": "B Beta beta Be",
+    "exp": "exp",
+    "log": "log ln",
+    "sqrt": "sqrt root",
+    "gamma": "gamma tgamma",
+    "lgamma": "lgamma gammaln loggamma LogGamma",
+    "beta": "B beta Be",
     "lbeta": "lbeta betaln",
-    "choose": "choose C comb binom binomial nCr",
-    "factorial": "factorial Factorial",
-    "rising": "poch Pochhammer",
+    "choose": "choose C comb binom binomial nCr nchoosek combin",
+    "factorial": "factorial fact",
+    "rising": "poch pochhammer rf RisingFactorial",
+    "pow": "pow power",
     "abs": "abs",
     "tuple": "c",
     "Phi": "Phi",
     "phi": "phi",
-    "max": "max Max",
-    "min": "min Min",
+    "max": "max",
+    "min": "min",
     **{name: name for name in ("sum", "prod", "mean")},
 }
 FUNCTION_NAMED = {spelling: name for name, spellings in _FUNCTIONS.items() for spelling in spellings.split()}
+# A word may be in any letter case, as Mathematica and spreadsheets have it. Φ and φ stay apart.
+FUNCTION_NAMED = {
+    case(spelling): name
+    for spelling, name in FUNCTION_NAMED.items()
+    for case in (str.capitalize, str.upper)
+    if len(spelling) > 1
+} | FUNCTION_NAMED
 _ENDS = "12nm"  # These are the indices in x₁, x₂, …, xₙ.
 
 

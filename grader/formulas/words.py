@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from grader.formulas import named_laws
 from grader.formulas.names import NameReader, Word
+from grader.formulas.notations import EITHER_WAY_UP
 from grader.formulas.quantiles import ANY_READING, EITHER_TAIL
 from grader.formulas.statements import COMPARISONS
 from grader.formulas.terms import UnreadableError
@@ -52,6 +53,9 @@ class _Reader(NameReader):
                 yield _word("NUMBER", token)
             elif token.is_sign("^") and self.pending and self._is_transpose(self.pending[-1].spelt):
                 self.pending.pop()  # A vector is the same to us as a row and as a column.
+            elif token.is_sign("^") and (overlined := self._overlined()):
+                yield _word("RISING", token)
+                yield from self._of_group(replace(self.pending.pop(), inside=overlined))
             elif token.is_sign("^") and self.pending and self.pending[-1].kind == "word":
                 yield _word("CARET", token)
                 self.pending += reversed(self._in_pieces(self.pending.pop()))
@@ -59,6 +63,14 @@ class _Reader(NameReader):
                 yield _word(_TERMINALS[token.text], token)
             else:
                 raise UnreadableError(f"{token.text} has no meaning here", token.start, token.end)
+
+    def _overlined(self) -> tuple[Token, ...]:
+        """The count in Knuth's rising power, unless the student has given that symbol a meaning."""
+        inside = self.pending[-1].inside if self.pending else ()
+        if len(inside) != 2 or inside[0].text != "bar" or inside[0].kind != "name":
+            return ()
+        name = inside[1].spelt
+        return () if name not in self.vocabulary.indexed and self.vocabulary.knows(f"bar {name}") else inside[1:]
 
     def _is_transpose(self, exponent: str) -> bool:
         return exponent in ("T", "top", "intercal") and exponent not in self.vocabulary.bases
@@ -91,11 +103,15 @@ class _Reader(NameReader):
             and self._is_whole(token)
         ):
             yield from self._of_r_function(token, self.pending.pop())
+        elif text == EITHER_WAY_UP:
+            yield _word("FUNCTION", token)
         elif law := self._law_named(token):
             yield from law
         elif token.kind == "word" and len(pieces := self._in_pieces(token)) > 1:
             self.pending += reversed(pieces)
-        elif text in ("choose", "over") and (token.kind == "name" or not self._next_group()):
+        elif text in ("choose", "over") and (
+            (token.kind == "name" and token.end > token.start) or not self._next_group()
+        ):
             yield _word("INFIX", token)
         elif text == "in":
             yield _word("RELATION", token)
@@ -206,6 +222,10 @@ class _Reader(NameReader):
         elif re.fullmatch(r"R([_^](\+|\*|>=?0))+", condition.spelt) and self._next_group():
             zero = replace(token, kind="number", text="0")
             yield from self._of_group(_braced([self.pending.pop(), replace(token, kind="sign", text=">="), zero]))
+        elif (
+            re.fullmatch(r"N(_0)?|\\\{[\dr].*\.\.\.\\\}", condition.spelt) and self._next_group()
+        ):  # The family settles this.
+            yield Word("NUMBER", "1", token.start, self.pending.pop().end)
         elif len(split(interval.inside, ",")) == 2 and self._next_group():
             point = self.pending.pop()
             yield from self._of_group(_braced([point, replace(point, kind="sign", text="in"), interval]))

@@ -16,9 +16,8 @@ _CASES = 6
 
 def is_conjugate(check: FamilyCheck) -> bool:
     """Under any convention that the assignment allows."""
-    if check.passed("conjugacy") or check.passed("batch"):
-        return True
-    if not check.has_prior:
+    cuts = np.column_stack([check.usable.low, check.usable.high])
+    if check.answer.model.support_moves and np.allclose(cuts, cuts[0]):  # The data move the cut, and no ρ does.
         return False
     allowed = sorted(check.task.assignment.allowed(check.answer.model), key=lambda each: each is not check.convention)
     try:
