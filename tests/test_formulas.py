@@ -175,6 +175,7 @@ def marked(tmp_path, text, assignment=None, name="a.md"):
         ("$(a + r, b + x)$", "Bayes' rule gives\n\n$$p \\mid x, r \\sim \\text{Beta}(a + r, b + x).$$"),
         ("$a, b$", r"$\rho = (a, b)$, $a > 0$, $b \in (0, \infty)$"),
         ("B(a+r, b+x)}{B(a,b)}$", r"B(c, d)}{B(a,b)}, \quad x = 0, 1, \dots$ where $c = a + r$, $d = b + x$"),
+        ("B(a+r, b+x)}{B(a,b)}$", r"B(a+r, b+x)}{B(a,b)}$, for $x = r - r, r - r + 1, \ldots$"),
         ("$a, b$", "$a$ (successes), $b$ (prior failures)"),
         ("$a, b$", "a (successes) and b (failures)"),
         ("$(a + r, b + x)$", "\n    (a + r,\n     b + x)"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 from grader.formulas.tokens import Token, split
 
@@ -69,17 +68,22 @@ def _without_prose(tokens: Sequence[Token]) -> Sequence[Token]:
 
 def _without_lists(statements: list[Statement]) -> list[Statement]:
     """Such as "x = 0, 1, …" or "j = 1, 2, 3", which says what values a symbol takes."""
-    kept: list[Statement] = []
-    in_a_list = False
-    for statement, following in zip_longest(statements, statements[1:]):
-        if in_a_list and len(statement.sides) == 1 and not statement.is_range:
-            continue
-        is_counting = all(each and each.sides[-1][0].text.isdigit() for each in (statement, following))
-        in_a_list = bool(kept and statement.left and len(statement.sides[-1]) == 1 and following and not following.left)
-        in_a_list &= is_counting or bool(following and following.sides[0][0].is_sign("..."))
-        if not in_a_list:
-            kept.append(statement)
-    return kept
+    runs: list[list[Statement]] = []
+    for statement in statements:
+        if not runs or statement.left or statement.is_range:
+            runs.append([])
+        runs[-1].append(statement)
+
+    def is_a_list(run: list[Statement]) -> bool:
+        values = [each.sides[-1] for each in run]
+        has_dots = any(value[0].is_sign("...") for value in values)
+        return (
+            len(run) > 1
+            and bool(run[0].left)
+            and (has_dots or all(len(v) == 1 and v[0].kind == "number" for v in values))
+        )
+
+    return [statement for place, run in enumerate(runs) if not (place and is_a_list(run)) for statement in run]
 
 
 def _without_alignment(tokens: Sequence[Token]) -> Iterator[Token]:
