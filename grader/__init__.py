@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 PACKAGE = Path(__file__).resolve().parent
 __all__ = ["Assignment", "GraderError", "Results", "Student", "check", "check_notebook", "grade"]
 

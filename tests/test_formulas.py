@@ -214,6 +214,13 @@ def test_an_unreadable_formula_is_an_error_that_shows_the_place_and_goes_to_revi
 def test_a_formula_that_is_left_out_is_named_by_its_label(tmp_path):
     student = marked(tmp_path, FORMULAS.replace("negbin marginal", "to do"))
     assert student.checks[2].message == "negbin marginal is not answered."
+    student = marked(tmp_path, FORMULAS.replace("negbin ", "to do "))
+    assert student.checks[0].message == "negbin prior is not answered."
+
+
+def test_a_law_is_not_shown_as_the_function_of_its_name():
+    term = with_laws_settled(parsed(tokens_of("Beta(a, b)", {}), Vocabulary(VALUES)), True)
+    assert printing.latex(term).startswith(r"\mathrm{Beta}")
 
 
 def test_prose_never_overrides_code_and_formulas_fill_what_code_leaves(tmp_path):

@@ -187,7 +187,8 @@ class Answer:
         definition = self.definition(part)
         if definition:
             return definition.name
-        return f"{self.model.name}_{part.name}".replace("_", " " if self.is_typed else "_")
+        has_no_code = {source.language for source in self.version.sources} == {"formulas"}
+        return f"{self.model.name}_{part.name}".replace("_", " " if self.is_typed or has_no_code else "_")
 
     @property
     def is_typed(self) -> bool:

@@ -103,6 +103,6 @@ def _latex(term: Term, parts: list[str]) -> str:
             if term.name in forms
             else f"{within(0, 'sum', 'product', 'power', 'over')}!"
         )
-    name = _FUNCTIONS.get(term.name, term.name.capitalize() if term.kind == "law" else term.name)
+    name = term.name.capitalize() if term.kind == "law" else _FUNCTIONS.get(term.name, term.name)
     name = "" if term.kind == "tuple" else _IN_LATEX.get(term.name) or rf"\mathrm{{{name or term.kind}}}"
     return name + r"\left(" + r",\, ".join(parts) + r"\right)"
