@@ -16,6 +16,7 @@ from support import SAMPLES, grade, need, unpacked_kit
 
 from grader.cases.draws import drawing, user_cache
 from grader.instructor.course import grading
+from grader.runtime.launch import launcher
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -76,3 +77,9 @@ def firefox():
         options, webdriver.FirefoxService(need(shutil.which("geckodriver"), "geckodriver"))
     ) as driver:
         yield driver
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with launcher(None) as started:
+        yield started

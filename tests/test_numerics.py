@@ -123,6 +123,17 @@ def test_an_overflow_far_out_in_a_tail_does_no_harm():
     assert_close(one(lambda t: np.log(t**40 * np.exp(-t)), HALF), special.gammaln(41))
 
 
+def test_a_rounded_density_is_not_cut_at_each_step():
+    calls = []
+
+    def log_f(p):
+        calls.append(p.size)
+        return np.log(np.round(1 + 3 * p**2, 3))
+
+    found = one(log_f, UNIT)
+    assert abs(found.log[0] - np.log(2)) < 10 * found.error[0] < 1e-3 and sum(calls) < 2000
+
+
 def test_noise_is_owned_up_to():
     found = one(lambda t: -t + np.log1p(0.1 * np.sin(1e7 * t)), HALF)
     assert found.error[0] > 1e-5

@@ -8,6 +8,9 @@ from scipy import stats
 from support import RIGHT, WRONG_TAU, checked, lost, marker, names_of, write
 
 from grader import Assignment, check
+from grader.answer.functions import HaltedError, Raised
+from grader.answer.parts import PRIOR
+from grader.runtime.wire import Fault
 
 NEGBIN = Assignment(families=("negbin",))
 BASE = (
@@ -121,3 +124,14 @@ def test_math_takes_arrays_only_within_a_batch():
 def test_a_function_that_uses_math_is_called_with_whole_batches():
     names = names_of(f"{BASE}\ncalls = []\nnegbin_tau = lambda x, r: [calls.append(x), (r, math.sqrt(x * x))][1]")
     assert lost(marker(NEGBIN).mark_namespace(names)) == [] and len(names["calls"]) < 100
+
+
+@pytest.mark.parametrize(("error", "cause"), [(KeyError("k"), "KeyError: 'k'"), (None, "negbin_prior took too long.")])
+def test_the_verdicts_stand_if_their_tracing_fails_and_a_person_looks(monkeypatch, error, cause):
+    def trace(check, rivals):
+        raise error or HaltedError(Raised(PRIOR, Fault("took too long")), check.usable.cases[:1])
+
+    monkeypatch.setattr("grader.engine.family.trace", trace)
+    student = checked(BASE + "negbin_tau = lambda x, r: (1, x)", NEGBIN)
+    assert "negbin.marginal" in lost(student)
+    assert f"The grader failed while tracing the mistakes in negbin: {cause}" in student.doubts

@@ -4,89 +4,28 @@ A mistake is written as its part, its nature and the checks that it has a share 
 testing runs them thousands of times.
 """
 
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
-from msgspec.structs import replace
-from support import CHAPTER, marker, names_of
+from changed_answers import (
+    BY_FORMULA,
+    MARGINAL,
+    NEGBIN,
+    ONLY_OWN,
+    OWN_MARGINAL,
+    OWN_PRIOR,
+    OWN_UPDATE,
+    PRIOR,
+    TAU,
+    UPDATE,
+    H,
+    K,
+    in_words,
+    traced,
+)
 
-from grader import Assignment
-from grader.engine.choice import Examiner
 from grader.engine.contradictions import contradictions
-from grader.engine.mistakes.tracing import trace
-from grader.engine.overflow import Excusing
 from grader.instructor.diagnosis.kinds import kind_of
-from grader.questions.question import Outcome
-from grader.runtime.launch import launcher
-from grader.runtime.protocol import PythonProtocol
-from grader.runtime.session import InProcess, Isolated
-from grader.source import Source
 
-NEGBIN = """
-from math import *
-import numpy as np
-B = lambda a, b: gamma(a) * gamma(b) / gamma(a + b)
-kernel = lambda p, a, b: p ** (a - 1) * (1 - p) ** (b - 1)
-beta = lambda p, a, b: kernel(p, a, b) / B(a, b)
-marginal = lambda x, r, a, b: comb(x + r - 1, x) * B(a + r, b + x) / B(a, b)
-negbin_tau = lambda x, r: (r, x)
-negbin_h = lambda x, r: comb(x + r - 1, x)
-negbin_k = lambda rho: 1 / B(*rho)
-negbin_prior = lambda p, rho: negbin_k(rho) * kernel(p, *rho)
-negbin_update = lambda rho, x, r: rho + negbin_tau(x, r)
-"""
-POISSON = """
-from math import *
-import numpy as np
-from scipy.special import gammaincinv
-density = lambda lam, a, b: np.exp(a * np.log(b) - lgamma(a) + (a - 1) * np.log(lam) - b * lam)
-marginal = lambda x, a, b: exp(lgamma(a + x) - lgamma(a) - lgamma(x + 1) + a * log(b) - (a + x) * log(b + 1))
-interval = lambda level, a, b: gammaincinv(a, [(1 - level) / 2, (1 + level) / 2]) / b
-after = lambda rho, data: rho + (sum(data), len(data))
-poisson_prior = lambda lam, rho: density(lam, *rho)
-poisson_update = lambda rho, x: rho + (x, 1)
-poisson_marginal = lambda x, rho: marginal(x, *rho)
-poisson_batch_update = lambda rho, data: after(rho, data)
-poisson_posterior_mean = lambda rho, data: np.divide(*poisson_batch_update(rho, data))
-poisson_credible_interval = lambda rho, data, level: interval(level, *poisson_batch_update(rho, data))
-poisson_predictive = lambda x, rho, data: poisson_marginal(x, poisson_batch_update(rho, data))
-"""
-GAMMA = """
-from math import *
-density = lambda t, a, b: b**a / gamma(a) * t ** (a - 1) * exp(-b * t)
-gamma_tau = lambda x, alpha: (alpha, x)
-gamma_h = lambda x, alpha: x ** (alpha - 1) / gamma(alpha)
-gamma_k = lambda rho: rho[1] ** rho[0] / gamma(rho[0])
-gamma_prior = lambda t, rho: density(t, *rho)
-gamma_update = lambda rho, x, alpha: rho + gamma_tau(x, alpha)
-"""
-NORMAL = """
-from math import *
-normal = lambda x, m, v: exp(-((x - m) ** 2) / (2 * v)) / sqrt(2 * pi * v)
-normal_prior = lambda mu, rho: normal(mu, *rho)
-normal_update = lambda rho, x, s: ((rho[0] * s**2 + x * rho[1]) / (rho[1] + s**2), rho[1] * s**2 / (rho[1] + s**2))
-normal_marginal = lambda x, rho, s: normal(x, rho[0], rho[1] + s**2)
-"""
-UNIFORM = """
-uniform_prior = lambda t, rho: rho[0] * rho[1] ** rho[0] / t ** (rho[0] + 1) * (t >= rho[1])
-uniform_update = lambda rho, x: (rho[0] + 1, max(rho[1], x))
-uniform_marginal = lambda x, rho: rho[0] / (rho[0] + 1) * rho[1] ** rho[0] / max(rho[1], x) ** (rho[0] + 1)
-"""
-RIGHT = {"negbin": NEGBIN, "poisson": POISSON, "gamma": GAMMA, "normal": NORMAL, "uniform": UNIFORM}
-
-TAU = "negbin_tau = lambda x, r: "
-H = "negbin_h = lambda x, r: "
-K = "negbin_k = lambda rho: "
-PRIOR = "negbin_prior = lambda p, rho: "
-UPDATE = "negbin_update = lambda rho, x, r: "
-MARGINAL = "negbin_marginal = lambda x, rho, r: "
-OWN_PRIOR = PRIOR + "beta(p, *rho)"
-OWN_UPDATE = UPDATE + "rho + (r, x)"
-OWN_MARGINAL = MARGINAL + "marginal(x, r, *rho)"
-BY_FORMULA = MARGINAL + "negbin_k(rho) * negbin_h(x, r) / negbin_k(rho + negbin_tau(x, r))"
-NO_FORMULA = "del negbin_k, negbin_h, negbin_tau"
-ONLY_OWN = [OWN_PRIOR, OWN_UPDATE, OWN_MARGINAL, NO_FORMULA]
 # A third component of ρ leaves the prior alone, and carries h.
 IDLE = [
     PRIOR + "beta(p, *rho[:2])",
@@ -431,29 +370,6 @@ IN_OTHERS = [
 ROWS = [*(("negbin", *row) for row in IN_NEGBIN), *(("poisson", *row) for row in IN_POISSON), *IN_OTHERS]
 
 
-@np.errstate(all="ignore")
-def traced(family, changes, session=None, start=None, **settings):
-    assignment = (CHAPTER if family == "poisson" else Assignment()).revised(families=[family])
-    assignment = replace(assignment, cases=30, **settings)
-    tools, code = marker(assignment), "\n".join([RIGHT[family] if start is None else start, *changes])
-    with ExitStack() as stack:
-        if session:
-            sources = [Source("a.py", code)]
-            worker = stack.enter_context(
-                Isolated(session, PythonProtocol(), sources, {}, tools.wanted, assignment.limits)
-            )
-        else:
-            sources, worker = [], InProcess(names_of(code), {}, tools.wanted)
-        examiner = Examiner(worker, assignment, tools.pools, tools.closed_forms, can_reload=bool(session))
-        examination = examiner.examine(assignment.model(family), sources)
-        return examination, trace(examination.check, examination.rivals)
-
-
-def in_words(tracing):
-    found = [f"{root.part} {root.nature.name.lower()}: {' '.join(checks)}" for root, checks in tracing.mistakes.items()]
-    return sum(tracing.points().values()), sorted(found)
-
-
 @pytest.mark.parametrize(("family", "changes", "mark", "mistakes"), ROWS, ids=range(len(ROWS)))
 def test_the_mark_and_the_mistakes(family, changes, mark, mistakes):
     found = in_words(traced(family, changes)[1])
@@ -490,43 +406,6 @@ def test_the_convention_is_the_one_that_the_answer_is_written_for(family, change
 def test_a_convention_that_is_not_allowed_is_one_mistake():
     tracing = traced("negbin", TRIALS, conventions={"negbin": ("failures",)})[1]
     assert in_words(tracing) == (4.5, ["convention declaration: conjugacy marginal"])
-
-
-GREEDY = "def negbin_h(x, r):\n    if x > {}:\n        raise MemoryError\n    return comb(x + r - 1, x)"
-
-
-@pytest.mark.parametrize(
-    ("changes", "verdicts", "words"),
-    [
-        ([PRIOR + "exp(-1e14 * (p - 0.5 / (1 + rho[0])) ** 2)"], "fail fail fail", "negbin_prior is 0 throughout"),
-        (
-            ["from scipy import stats", PRIOR + "stats.beta.pdf(p, *1e4 + 1e4 * rho)"],
-            "undecided undecided undecided",
-            "too concentrated",
-        ),
-        (
-            [PRIOR + "beta(p, *rho) * (-1) ** int(rho[0] % 1 > 0)"],
-            "fail fail fail",
-            "a density at too few of the ρ that were tried. ",
-        ),
-        ([PRIOR + "1 / 0"], "error error error", "negbin_prior raised"),
-        ([PRIOR + "beta(p, 2, 3)"], "fail fail fail", "is the same density"),
-        (["def negbin_h(x, r):\n    y = x"], "pass pass missing", "negbin_h returns nothing."),
-        (["del negbin_h"], "pass pass missing", "negbin_h is not answered."),
-        ([GREEDY.format(300)], "pass pass pass", ""),
-        ([GREEDY.format(3)], "pass pass error", "MemoryError"),
-    ],
-)
-def test_the_verdicts_where_there_is_no_number_to_compare(changes, verdicts, words):
-    findings = traced("negbin", changes)[1].check.findings.values()
-    assert " ".join(each.verdict for each in findings) == verdicts
-    assert words in "".join(each.failure.message for each in findings if each.failure)
-
-
-@pytest.fixture(scope="module")
-def workers():
-    with launcher(None) as started:
-        yield started
 
 
 # The line is counted from the first of the changes.
@@ -568,40 +447,6 @@ def test_the_cause_of_a_function_that_gives_no_value(workers, changes, mark, nat
 def test_a_class_that_does_not_parse_is_the_cause_only_if_it_was_to_hold_the_answer(workers, start, natures):
     tracing = traced("negbin", ["class NegBin:\n    def prior(p, rho) 1"], workers, start)[1]
     assert [root.nature.name for root in tracing.mistakes] == natures
-
-
-@pytest.mark.parametrize(
-    ("scratch", "mark", "is_in_doubt"),
-    [
-        ("B = 0.5", 10, False),
-        ("negbin_h = negbin_h(3, 2)", 10, False),
-        ("one = 2", 10, True),
-        ("def negbin_h(x, r):\n    return 1", 7, False),
-    ],
-)
-def test_scratch_work_costs_nothing_and_a_later_meaning_that_runs_is_a_doubt(workers, scratch, mark, is_in_doubt):
-    changes = ["one = 1", "def negbin_h(x, r):\n    return comb(x + r - one, x)", scratch]
-    examination, tracing = traced("negbin", changes, workers)
-    assert (in_words(tracing)[0], bool(examination.view.doubts)) == (mark, is_in_doubt)
-
-
-@pytest.mark.parametrize(
-    ("change", "mark", "words"),
-    [
-        ("negbin_h = lambda r, x: comb(x + r - 1, x)", 10, ""),
-        ("negbin_h = lambda r, x: comb(x + r - 1, r)", 10, ""),
-        ("NEGBIN_CONVENTION = ' Failures'", 10, ""),
-        ("NEGBIN_CONVENTION = 'tries'", 10, "so it counts as undeclared"),
-        ("NEGBIN_DOMAIN = [(1, 1), (0, inf)]", 10, "is not a list of intervals"),
-        ("NEGBIN_DOMAIN = [(0, inf)] * 33", 10, "more than the 32 components"),
-        ("NEGBIN_DOMAIN = []", 10, "is not a list of intervals"),
-    ],
-)
-def test_the_reading_that_gives_most(change, mark, words):
-    examination, tracing = traced("negbin", [change])
-    assert (
-        in_words(tracing)[0] == mark and bool(examination.notes) == bool(words) and words in "".join(examination.notes)
-    )
 
 
 def test_a_constant_is_traced_where_normalization_is_not_asked():
@@ -657,25 +502,3 @@ def test_a_mistake_has_one_kind_in_any_parameters(family, one, alike, unlike):
 def test_a_correction_that_does_not_parse_is_a_doubt(workers, later, is_in_doubt):
     examination = traced("negbin", [later], workers)[0]
     assert bool(list(contradictions(examination.check, examination))) == is_in_doubt
-
-
-@pytest.mark.parametrize(
-    ("is_wrong_at", "has_number", "lasts"),
-    [
-        (lambda ratio: ratio > 0, True, True),
-        (lambda ratio: ratio >= 1, True, True),
-        (lambda ratio: ratio <= 1, True, True),
-        (lambda ratio: ratio == 1, True, False),
-        (lambda ratio: abs(ratio - 1) < 0.2, True, False),
-        (lambda ratio: ratio > 0, False, False),
-    ],
-)
-def test_a_wrong_number_near_an_overflow_counts_only_if_it_lasts_as_rho_moves(is_wrong_at, has_number, lasts):
-    check = traced("negbin", [])[1].check
-    study = check.usable[[0]].replace(posterior_risk=np.ones(1))
-
-    def claim(evidence, nudged):
-        ratio = nudged.cases.rho[:, 0] / study.cases.rho[0, 0]
-        return Outcome(~is_wrong_at(ratio), is_wrong_at(ratio), None, no_number=(ratio != 1) & (not has_number))
-
-    assert Excusing(claim)(check.evidence, study).wrong.tolist() == [lasts]

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from grader.answer.functions import HaltedError
 from grader.answer.parts import PRIOR
 from grader.engine import remarks
 from grader.engine.choice import Examination, Examiner
@@ -18,7 +19,7 @@ from grader.engine.verdicts import FamilyCheck, Finding
 from grader.errors import GraderError
 from grader.hooks import hook
 from grader.intake.reading import Files
-from grader.questions.question import Failure
+from grader.questions.question import Failure, raised_failure
 from grader.results import Check, Edit, FamilyResult, Mistake
 from grader.runtime.python.batch import describe
 from grader.runtime.session import Version
@@ -62,9 +63,12 @@ def mark_family(examiner: Examiner, examination: Examination, files: Files, plot
             return work()
         except (GraderError, OSError):
             raise
+        except HaltedError as error:
+            cause = raised_failure(examination.check.answer, error.raised, error.case).message
         except Exception as error:
-            doubts.append(f"The grader failed while tracing the mistakes in {family}: {describe(error)}")
-            return fallback
+            cause = describe(error)
+        doubts.append(f"The grader failed while tracing the mistakes in {family}: {cause}")
+        return fallback
 
     tracing = or_else(lambda: trace(examination.check, examination.rivals), Tracing(examination.check, {}))
     advice = Advice([plain_mistake(tracing, root) for root in tracing.mistakes])

@@ -25,6 +25,7 @@ _SLOPE = 1e-12  # A tail's slope in u is known only this well, from values that 
 _RESOLVED = 20  # With this many nodes under a peak, what error remains is roughness and not narrowness.
 _FAR_OUT = 20  # A peak beyond this |u| is within 1e-9 of an end.
 _MAX_CUTS = 3
+_MOST_ROUGH = 8 * 2**_MAX_CUTS  # A break shows at about four nodes, and the cuts can part only so many breaks.
 # The rule's error is the spectrum at 1 cycle a node. Just under ½ bounds it, whatever the phase of a kink.
 _TURN = np.exp(2j * np.pi * 0.45)
 
@@ -57,7 +58,7 @@ def integrate(
             going &= grid.top > _FLOOR
             final, resolved = nodes == _NODES[-1], grid.heavy.sum(axis=1) > _RESOLVED
             result.risk[rows[going & ~resolved & final]] = np.inf
-            cut = going & resolved & (final | grid.beside_mass(grid.g == -np.inf))
+            cut = going & resolved & ((final and grid.has_few_breaks()) | grid.beside_mass(grid.g == -np.inf))
             rough[rows[cut]] = grid.roughest()[cut]
             going &= ~cut
     rows = np.flatnonzero(~np.isnan(rough[:, 0]) & ~((result.risk > 1) & (cuts == 0)))
@@ -115,6 +116,11 @@ class _Grid:
             return np.zeros(len(marked), bool)
         massive = self.g > self.top[:, None] - _DEPTH * 2 / 3
         return np.asarray(((marked[:, 1:] & massive[:, :-1]) | (marked[:, :-1] & massive[:, 1:])).any(axis=1))
+
+    def has_few_breaks(self) -> Array:
+        """Cuts do nothing for a function that is rough throughout, as a rounded one is. Its error stands."""
+        roughness = np.abs(np.diff(np.exp(self.g - self.top[:, None]), 4))
+        return np.asarray((roughness > roughness.max(axis=1, keepdims=True) / 20).sum(axis=1) <= _MOST_ROUGH)
 
     def roughest(self) -> Array:
         """Two θ around the edge of the support, if it has one by its mass, or else where it is least like a cubic."""
