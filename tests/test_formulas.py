@@ -187,6 +187,10 @@ def marked(tmp_path, text, assignment=None, name="a.md"):
         ("$(a + r, b + x)$", r"$(a, b)$ = $\P(a + r, b + x)$ \let\P\displaystyle"),
         ("parameters: $a, b$", "parameters：a b\nnegbin convention: Failures, before the last success"),
         (r"\binom{x+r-1}{x}", r"\begin{pmatrix} x+r-1 \\ x \end{pmatrix}"),
+        ("negbin prior: $", "**`negbin prior:`** $"),
+        ("negbin prior: $", r"$\text{negbin prior:}$ $"),
+        ("negbin prior: $", r"$\textbf{negbin prior: } "),
+        ("negbin update: $(a + r, b + x)$", "`negbin update: (a + r, b + x)`"),
         ("negbin prior: $", "1. **Negative Binomial prior**: $"),
         (r"$\frac{p^{a-1}(1-p)^{b-1}}{B(a,b)}$", r"`p^(a-1) \q{p}^(b-1) / beta(a, b)` \def\q#1{(1-#1)}"),
     ],
@@ -195,6 +199,20 @@ def test_other_ways_to_write_it_earn_full_marks(tmp_path, old, new):
     assert old in FORMULAS
     student = marked(tmp_path, FORMULAS.replace(old, new))
     assert (student.score, student.review) == (20, [])
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        (r"\frac{B(a+r, b+x)}{B(a,b)}", r"\frac{B(a,b)}{B(a+r, b+x)}"),
+        (r"\binom{r + x - 1}{x}", r"\binom{x+r}{x}"),
+        (r"\binom{x + r - 1}{x}", r"\binom{x+r}{r+1}"),
+    ],
+)
+def test_a_fix_changes_only_the_wrong_factor(tmp_path, right, wrong):
+    old = right if right in FORMULAS else r"\binom{x+r-1}{x}"
+    (edit,) = marked(tmp_path, FORMULAS.replace(old, wrong)).fix
+    assert edit.new[0] == edit.old[0].replace(wrong, right)
 
 
 def test_missing_braces_are_named_and_mended(tmp_path):

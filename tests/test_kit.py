@@ -40,7 +40,7 @@ SPELLINGS = {
     "grader/formulas/named_laws.py": {"stats.beta", "betanbinom", "betaprime", "betanegative"},
     "grader/formulas/printing.py": {"vartheta"},
     "grader/formulas/tokens.py": {"vartheta"},
-    "grader/formulas/words.py": {"betaln"},
+    "grader/formulas/vocabulary.py": {"betaln"},
 }
 
 

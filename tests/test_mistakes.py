@@ -99,6 +99,39 @@ def test_the_cause_is_the_headline_at_its_own_line(tmp_path, old, new, words, sc
     assert words.split()[0] in causes(student.revealed("hints"), Assignment())[0].headline
 
 
+@pytest.mark.parametrize(
+    ("code", "old", "new", "heading"),
+    [
+        (
+            "del poisson_predictive\ndef poisson_predictive(x, rho, data):\n"
+            "    return poisson_marginal(x poisson_batch_update(rho, data))",
+            "(x p",
+            "(x, p",
+            "a syntax error in predictive",
+        ),
+        (
+            "from scipy.integrate import quad\ndef poisson_posterior_mean(rho, data):\n"
+            "    a, b = poisson_batch_update(rho, data)\n"
+            "    return quad(lambda t: math.exp(a * math.log(b * t) - b * t - math.lgamma(a)), 0, 10)[0]",
+            "0, 10",
+            "0, math.inf",
+            "an integral that stops too soon",
+        ),
+        (
+            "def poisson_marginal(x, rho):\n    a, b = rho\n    h = math.lgamma(x + 2) + math.log(x + 3)\n"
+            "    return math.exp(h + math.lgamma(a + x) - math.lgamma(a) + a * math.log(b) - (a + x) * math.log1p(b))",
+            "math.lgamma(x + 2) + math.log(x + 3)",
+            "-math.lgamma(x + 1)",
+            "",
+        ),
+    ],
+)
+def test_a_fix_mends_the_slip_itself(tmp_path, code, old, new, heading):
+    (student,) = grade(write(tmp_path, {"a.py": OWN + code}) / "a.py", None, POISSON).students
+    (edit,) = student.fix
+    assert edit.new[0] == edit.old[0].replace(old, new) and heading in student.mistakes[0].heading
+
+
 def test_a_prior_of_another_kind_is_one_mistake():
     student = checked(
         OWN + "poisson_prior = lambda lam, rho: stats.lognorm.pdf(lam, rho[0] ** -0.5, scale=rho[1])", POISSON

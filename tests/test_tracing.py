@@ -432,6 +432,16 @@ def test_a_convention_that_is_not_allowed_is_one_mistake():
             "ZeroDiv",
         ),
         (["def helper():\n    raise NotImplementedError", H + "helper()"], 7, "unfinished", "h", 2, "calls helper"),
+        (["def helper():\n    ...", H + "x + helper()"], 7, "unfinished", "h", 1, "calls helper, which is not written"),
+        (["def helper():\n    y = 1", H + "x + helper()"], 7, "no_result", "h", 1, "helper, which returns nothing"),
+        (
+            ["def helper():\n    y = 1", "def negbin_h(x, r):\n    helper()\n    return x + None"],
+            7,
+            "raises",
+            "h",
+            5,
+            "None",
+        ),
         (["def negbin_tau(x, r):\n    pass"], 3, "unfinished", "tau", None, "calls negbin_tau, which is not answered"),
     ],
 )

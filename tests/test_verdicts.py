@@ -130,6 +130,30 @@ def test_rounding_is_forgiven_only_if_near_misses_are(workers, near_miss):
     assert in_words(traced("negbin", changes, workers, near_miss=near_miss)[1])[0] == (10 if near_miss else 7)
 
 
+def test_an_answer_that_fails_without_its_rounding_is_checked_with_it(workers):
+    changes = [
+        "poisson_credible_interval = lambda rho, data, level: np.around([*interval(level, *after(rho, data))], 5).T"
+    ]
+    assert not traced("poisson", changes, workers)[1].check.lost
+
+
+@pytest.mark.parametrize("edge", [60, 400])
+def test_a_branch_at_an_x_that_no_drawn_prior_makes_likely(edge):
+    changes = [f"poisson_marginal = lambda x, rho: marginal(x, *rho) * (2 if x > {edge} else 1)"]
+    assert traced("poisson", [*changes, "del poisson_predictive"])[1].check.findings["marginal"].verdict == "fail"
+
+
+@pytest.mark.parametrize("rate", ["rho[1]", "1 / rho[1]"])
+@pytest.mark.parametrize(("offset", "verdict"), [(0, "pass"), (1, "fail")])
+def test_a_branch_at_a_rho_where_the_prior_underflows(rate, offset, verdict):
+    changes = [
+        f"poisson_prior = lambda lam, rho: density(lam, rho[0], {rate})",
+        f"shape = lambda rho, data: rho[0] + sum(data) + {offset} * (rho[0] > 300)",
+        f"poisson_posterior_mean = lambda rho, data: shape(rho, data) / ({rate} + len(data))",
+    ]
+    assert traced("poisson", changes)[1].check.findings["mean"].verdict == verdict
+
+
 IN_A_CLASS = """
 class NegBin:
     def prior(self, p, rho): return beta(p, *rho)

@@ -67,6 +67,10 @@ class Examiner:
 
     def _in_best_view(self, model: Model, sources: Sequence[Source], first: Convention | None) -> Examination:
         found = self._in_view(model, self.first_view(sources), first)
+        # A call that rounds may also convert, as from a tuple to an array, so that the code fails without it.
+        if found.view.sources != tuple(sources) and found.check.points("error"):
+            rounding = self._in_view(model, View(tuple(sources)), first)
+            found = rounding if _merit(rounding.check) > _merit(found.check) else found
         for reading in range(1, found.check.answer.version.contents.readings.get(model.name, 1)):
             if found.check.lost:
                 other = self._in_view(model, views.with_reading(found.view, reading), first)

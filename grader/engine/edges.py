@@ -1,23 +1,27 @@
 """The cases that come after the drawn ones: where the student's update leads, and where their code branches."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from grader.answer.functions import HaltedError, UnansweredError, Values
+from grader.answer.functions import HaltedError, UnansweredError
 from grader.answer.parts import PRIOR, UPDATE
 from grader.bayes.study import Study
 from grader.cases.pool import SIMPLE_CASES
 from grader.cases.slivers import of_each_length, slivers
 from grader.cases.table import LONG, Cases, documented
-from grader.numerics.fit import exact_fit
-from grader.numerics.rows import Array
-from grader.questions import conjugacy
+from grader.engine.extended_prior import ExtendedPrior
+from grader.numerics.rows import Array, joined
+from grader.questions import conjugacy, marginal, normalization
 from grader.questions.question import Evidence, Question
+from grader.runtime.python.reach import LARGE
 
 _MOST_REACHED = 12
+_UNLIKELY = -9  # Below this log density, a wrong value may be within the absolute margin of the true one.
+_REPEATS = (1, 8)  # After one observation a plain formula may still not overflow. After eight, any x is likely.
 
 
 @dataclass(frozen=True)
@@ -37,24 +41,91 @@ class Edges:
 
     def __init__(self, evidence: Evidence, usable: Study, always: bool) -> None:
         """If `always`, the far cases are tried even on code that does not branch."""
-        self.evidence, self.always = evidence, always
+        self.evidence, self.usable, self.always = evidence, usable, always
         self._reached = _reached_rho(evidence, usable)
         self._around: dict[tuple[bool, tuple[float, ...]], list[Trial]] = {}
 
-    def trials(self, question: Question, usable: Study) -> list[Trial]:
-        answer, parts, found = self.evidence.answer, [PRIOR, *question.parts], []
+    def trials(self, question: Question, usable: Study) -> Iterator[Trial]:
+        answer, parts = self.evidence.answer, [PRIOR, *question.parts]
         if len(self._reached):
             cases = usable.cases[np.arange(len(self._reached)) % len(usable)]
-            found.append(Trial(self.evidence, cases.at(self._reached)))
-        if self.always or answer.branches(parts):
-            key = question.samples, tuple(answer.edges(parts))
-            if key not in self._around:
-                self._around[key] = list(_trials_around(key[1], self.evidence, usable))
-            found += self._around[key]
+            yield Trial(self.evidence, cases.at(self._reached))
+        if not (self.always or answer.branches(parts)):
+            return
+        edges = tuple(answer.edges(parts))
+        if (question.samples, edges) not in self._around:
+            self._around[question.samples, edges] = list(self._trials_around(edges, usable))
+        around = self._around[question.samples, edges]
         # A numerical rule has a range of its own, and such an answer goes to review in any case.
         if answer.works_by("integration", parts) or answer.works_by("simulation", parts):
-            return [trial for trial in found if not trial.is_far]
-        return found
+            yield from (trial for trial in around if not trial.is_far)
+            return
+        yield from around
+        if question is not normalization.QUESTION and any(abs(edge) >= LARGE for edge in edges):
+            yield from self._beyond_large_edges(question, around)
+
+    def _trials_around(self, edges: Sequence[float], usable: Study) -> Iterator[Trial]:
+        model, convention = self.evidence.model, self.evidence.bayes.convention
+        # At a simple ρ the tails are heavy, so that a marginal far out is not too small to judge.
+        typical = usable.cases[: SIMPLE_CASES - 2]
+        tables = [slivers(typical, edges, model, convention, self.evidence.layout)]
+        if typical.are_samples:
+            tables.append(of_each_length(typical, edges))
+        drawn = np.abs(usable.cases.rho[usable.cases.rho != 0])
+        for cases in tables:
+            sizes = np.abs(cases.rho)
+            is_near = documented(cases, model, convention) & (cases.size <= LONG)
+            is_near &= ((sizes <= drawn.max()) & ((sizes >= drawn.min()) | (sizes == 0))).all(axis=1)
+            if is_near.any():
+                yield Trial(self.evidence, cases[is_near])
+            if not is_near.all():
+                yield Trial(self._far, cases[~is_near], is_far=True)
+
+    def _beyond_large_edges(self, question: Question, around: Sequence[Trial]) -> Iterator[Trial]:
+        """So far out, a case may go unjudged: the student's prior underflows there, or makes its x too unlikely."""
+        evidence = self._far
+        if self._extended:
+            answer = evidence.answer.with_stand_in(PRIOR, self._extended.kernel)
+            evidence = replace(evidence, bayes=replace(evidence.bayes, answer=answer))
+        for trial in [each for each in around if each.is_far]:
+            again = Trial(evidence, trial.cases, is_far=True)
+            if self._extended:
+                yield again
+            if question is marginal.QUESTION and len(likely := self._where_x_is_likely(again)):
+                yield Trial(evidence, likely, is_far=True)
+
+    def _where_x_is_likely(self, trial: Trial) -> Cases:
+        """Each case whose x is too unlikely to judge, at the ρ that the student's update reaches after that x."""
+        reached = [trial.cases[:0]]
+        with suppress(UnansweredError, HaltedError):
+            cases = trial.study.cases[trial.study.log_predictive < _UNLIKELY].single()
+            for repeats in range(1, max(_REPEATS) + 1):
+                if len(cases):
+                    rho = conjugacy.step(self.evidence, cases, UPDATE).numbers
+                    cases = cases.at(rho)[np.isfinite(rho).all(axis=1) & self.evidence.layout.contains(rho)]
+                if repeats in _REPEATS:
+                    reached.append(cases)
+        return joined(reached)
+
+    @cached_property
+    def _has_fit(self) -> bool:
+        return bool((self.usable.span >= 0).mean() > 0.5)
+
+    @cached_property
+    def _extended(self) -> ExtendedPrior | None:
+        if not self._has_fit or self.evidence.model.support_moves:
+            return None
+        return ExtendedPrior.of(self.evidence.bayes, self.usable)
+
+    @cached_property
+    def _far(self) -> Evidence:
+        bayes = replace(self.evidence.bayes, trusting=True)
+        if self._has_fit:
+            bayes = replace(bayes, method="fit")
+        if not self._extended:
+            return replace(self.evidence, bayes=bayes)
+        answer = bayes.answer.with_stand_in(PRIOR, self._extended.where_it_overflows)
+        return replace(self.evidence, bayes=bayes, after_update=replace(bayes, answer=answer))
 
 
 def _reached_rho(evidence: Evidence, usable: Study) -> Array:
@@ -70,64 +141,3 @@ def _reached_rho(evidence: Evidence, usable: Study) -> Array:
         return rho[rows][conjugacy.claim(evidence, evidence.bayes.study(usable.cases[rows].single())).right].round(3)
     except (UnansweredError, HaltedError):
         return none
-
-
-def _trials_around(edges: Sequence[float], evidence: Evidence, usable: Study) -> Iterator[Trial]:
-    model, convention = evidence.model, evidence.bayes.convention
-    # At a simple ρ the tails are heavy, so that a marginal far out is not too small to judge.
-    typical = usable.cases[: SIMPLE_CASES - 2]
-    tables = [slivers(typical, edges, model, convention, evidence.layout)]
-    if typical.are_samples:
-        tables.append(of_each_length(typical, edges))
-    drawn, far = np.abs(usable.cases.rho[usable.cases.rho != 0]), _far_evidence(evidence, usable)
-    for cases in tables:
-        sizes = np.abs(cases.rho)
-        is_near = documented(cases, model, convention) & (cases.size <= LONG)
-        is_near &= ((sizes <= drawn.max()) & ((sizes >= drawn.min()) | (sizes == 0))).all(axis=1)
-        if is_near.any():
-            yield Trial(evidence, cases[is_near])
-        if not is_near.all():
-            yield Trial(far, cases[~is_near], is_far=True)
-
-
-def _far_evidence(evidence: Evidence, usable: Study) -> Evidence:
-    if (usable.span >= 0).mean() <= 0.5:
-        return replace(evidence, bayes=replace(evidence.bayes, trusting=True))
-    bayes = replace(evidence.bayes, trusting=True, method="fit")
-    if evidence.model.support_moves:
-        return replace(evidence, bayes=bayes)
-    extended = bayes.answer.with_stand_in(PRIOR, _ExtendedPrior.of(evidence, usable))
-    return replace(evidence, bayes=bayes, after_update=replace(bayes, answer=extended))
-
-
-@dataclass(frozen=True)
-class _ExtendedPrior:
-    """The student's prior, carried on where it overflows if its fit is linear in ρ. An update can then be judged."""
-
-    evidence: Evidence
-    slopes: Array | None
-
-    @classmethod
-    def of(cls, evidence: Evidence, usable: Study) -> "_ExtendedPrior":
-        bayes = evidence.bayes
-        fitted = usable[usable.span == evidence.model.conventions.index(bayes.convention)]
-        return cls(evidence, exact_fit(_with_constant(fitted.cases.rho), fitted.weights[:, 1 : bayes.span.size]))
-
-    def __call__(self, cases: Cases, theta: Array | None) -> Values:
-        assert theta is not None
-        bayes = self.evidence.bayes
-        values = bayes.prior(theta, cases)
-        rows = np.flatnonzero(~(np.abs(values.numbers) < 600).all(axis=1))
-        if self.slopes is not None and len(rows):
-            weights = np.column_stack([np.zeros(len(rows)), _with_constant(cases.rho[rows]) @ self.slopes])
-            logs = bayes.span(weights, bayes.model.theta.coordinates(theta[rows]))
-            values.numbers[rows], values.sign[rows], values.faults[rows] = (
-                logs - logs.max(axis=1, keepdims=True),
-                1,
-                None,
-            )
-        return values
-
-
-def _with_constant(columns: Array) -> Array:
-    return np.column_stack([np.ones(len(columns)), columns])

@@ -141,7 +141,9 @@ def _check(tracing: Tracing, name: str, points: float, mistakes: list[Mistake]) 
     if root and root.nature is Nature.ABSENT_PACKAGE:  # It is the machine that lacks something, so the mark waits.
         result = replace(result, verdict="undecided", points=0, automatic=0)
     if root and root.nature.stops and root.nature is not Nature.RAISES:
-        message = root.sentence if root.nature is Nature.UNFINISHED else f"{root.sentence} So {message}"
+        message = (
+            root.sentence if root.nature in (Nature.UNFINISHED, Nature.NO_RESULT) else f"{root.sentence} So {message}"
+        )
     return replace(
         result,
         blame=blamed,

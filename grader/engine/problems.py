@@ -14,6 +14,7 @@ from grader.engine import typed_laws
 from grader.engine.mistakes.stops import is_a_package
 from grader.hooks import hook
 from grader.languages import LANGUAGES
+from grader.laws.forms import Form
 from grader.laws.law import LawError
 from grader.laws.sampling_error import STANDARD_ERRORS
 from grader.numerics.rows import Array
@@ -78,12 +79,16 @@ class ProblemMarker:
                 raise answers.ShapeError(given.fault)
             if asked.part.choices:
                 return self._of_choice(asked, answers.chosen(given, asked.part))
+            if asked.part.form:
+                given = typed_laws.by_usual_names(given, Form(asked.part.form))
             values = answers.numbers_in(given, self.key, asked.problem, asked.name)
             if asked.part.sealed is not None:
                 return self._result(asked, "answered")
             if given.is_pinned and typed_laws.has_several_readings(given):
                 values = typed_laws.in_the_form(given, self.key.form(asked.problem, asked.part), values)
-            return self._of_condition(asked, values) if asked.part.holds else self._of_numbers(asked, given, values)
+            if asked.part.holds:
+                return self._of_condition(asked, given, values)
+            return self._of_numbers(asked, given, values)
         except answers.ShapeError as error:
             self.marked.doubts.append(f"Marks were lost because {asked.variable} {error}.")
             return self._result(asked, "error", f"{asked.variable} {error}.")
@@ -102,9 +107,10 @@ class ProblemMarker:
         self._blame(asked, f"chose {chose}", f"{asked.variable} is “{chose}”, and the right choice is “{words}”.")
         return check
 
-    def _of_condition(self, asked: Asked, values: Array) -> Check:
+    def _of_condition(self, asked: Asked, given: Given, values: Array) -> Check:
         if answers.holds(values, self.key, asked.problem, asked.part):
             return self._result(asked, "pass", value=PartValue(values.tolist()))
+        self._doubt_the_parameters(asked, given)
         message = f"{asked.variable} is {shown(values)}, which does not meet the condition."
         self._blame(asked, "does not meet the condition", message)
         return self._result(asked, "fail", message, PartValue(values.tolist()))
@@ -122,17 +128,14 @@ class ProblemMarker:
             if not truth.accepts(values):
                 self.marked.notes.append(f"{asked.variable} is simulated, and is within its own sampling error.")
             return self._result(asked, "pass", value=value)
-        is_doubtful = typed_laws.has_several_readings(given)
-        if is_doubtful and (
+        if typed_laws.has_several_readings(given) and (
             taken := typed_laws.right_reading(given, key.form(asked.problem, asked.part), truth, key.near)
         ):
             self.marked.notes.append(f"The parameters in {asked.variable} were taken as ({', '.join(taken)}).")
             return self._result(asked, "pass", value=value)
         if is_own and not key.is_sure(asked.problem, asked.name):
             raise LawError("two workings of it disagree")
-        is_named_otherwise = given.names and sorted(given.names) != sorted(answers.names_of(asked.part))
-        if asked.part.form and (is_named_otherwise or is_doubtful):
-            self.marked.doubts.append(f"{asked.variable} may give other parameters than {asked.part.form} has.")
+        self._doubt_the_parameters(asked, given)
         check = self._result(asked, "fail", f"{asked.variable} is {shown(values)}, which is not right.", value)
         if self.plots and (picture_of := hook("picture")):
             check = replace(check, value=replace(value, picture=picture_of(key, asked, values)))
@@ -145,6 +148,11 @@ class ProblemMarker:
             with suppress(LawError):
                 self._carried.append((asked, key.with_posterior(asked.problem, form.law(values))))
         return check
+
+    def _doubt_the_parameters(self, asked: Asked, given: Given) -> None:
+        is_named_otherwise = given.names and sorted(given.names) != sorted(answers.names_of(asked.part))
+        if asked.part.form and (is_named_otherwise or typed_laws.has_several_readings(given)):
+            self.marked.doubts.append(f"{asked.variable} may give other parameters than {asked.part.form} has.")
 
     def _follows(self, asked: Asked, values: Array) -> bool:
         """Whether the value is right given the student's own wrong posterior. That mistake then takes this check in."""

@@ -1,11 +1,12 @@
-"""A law that is typed for a problem's part may have other parameters than the part's form, such as a variance."""
+"""A law that is given for a problem's part may have other parameters than the part's form, such as a variance."""
 
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
-from grader.formulas.named_laws import LAWS, Reading
+from grader.formulas.named_laws import KEYWORDS, LAWS, Reading
 from grader.laws.forms import Form
 from grader.laws.law import LawError
 from grader.numerics.rows import Array
@@ -17,6 +18,21 @@ from grader.runtime.wire import Given
 
 def has_several_readings(given: Given) -> bool:
     return len(LAWS.get(given.family, ())) > 1
+
+
+def by_usual_names(given: Given, form: Form) -> Given:
+    """Numbers with names such as shape and rate are the law that has those parameters, whatever their order."""
+    names = [KEYWORDS.get(name.lower(), "") for name in given.names]
+    if sorted(given.names) == sorted(form.names):
+        return given
+    for family in sorted(LAWS.keys() & set(form.expression.names)):
+        for place, reading in enumerate(LAWS[family]):
+            if sorted(names) == sorted(reading.parameters):
+                numbers = tuple(given.numbers[names.index(name)] for name in reading.parameters)
+                return replace(
+                    given, numbers=numbers, names=(), family=family, readings=((place, numbers),), is_pinned=True
+                )
+    return given
 
 
 @np.errstate(all="ignore")

@@ -11,7 +11,7 @@ from grader.source import Location, Source
 _NO_PROSE = (*GREEK.values(), "and", "choose", "level", "log", "sum", "xbar", "ybar", "zbar", "percent", "pct")
 MAX_SLOTS = 2000
 _MARKUP = re.compile(r"\\[A-Za-z]+\*?|</?\w+>|\[[ x]?\]|\(\w{1,4}\)|\([\d.]+ \w+\)|^\W*\w{1,2}[.)]\s|[\W_]")
-_LABELLED = re.compile(r"^([^:：\n]{4,160})[:：]((?:[*_}]|</\w+>|\](?!\s*\())*)", re.MULTILINE)
+_LABELLED = re.compile(r"^([^:：\n]{4,160})[:：]((?:[*_]| *\}|</\w+>|\](?!\s*\())*)", re.MULTILINE)
 _COMMENTS = re.compile(
     r"<!--[\s\S]*?(?:-->|\Z)|^[ \t]*(```|~~~)(?!math)[^\n]*\n[\s\S]*?(?:^[ \t]*\1|\Z)|```math\n[^`]*```", re.MULTILINE
 )
@@ -78,9 +78,10 @@ def slots_in(source: Source, labels: Labels) -> dict[tuple[str, str], Slot]:
     found = {}
     for place, (match, meaning) in enumerate(labelled):
         limit = labelled[place + 1][0].start() if place + 1 < len(labelled) else len(text)
-        answer, start, is_marked_up = _answer(text[match.end() : limit], meaning in labels.in_words)
+        begins, after = _after_label(match, text[match.end() : limit])
+        answer, start, is_marked_up = _answer(after, meaning in labels.in_words)
         if not _NO_ANSWER.fullmatch(answer.strip()[:100]):
-            found[meaning] = Slot(*meaning, answer, source, match.end() + start, is_marked_up)
+            found[meaning] = Slot(*meaning, answer, source, begins + start, is_marked_up)
     return found
 
 
@@ -104,6 +105,20 @@ def _without_comments(source: Source) -> str:
     return pattern.sub(
         lambda match: match[0] if match[0].startswith("```math") else re.sub(".", " ", match[0]), source.text
     )
+
+
+def _after_label(label: re.Match[str], after: str) -> tuple[int, str]:
+    """A label may itself be set as code or mathematics. That stretch ends with the label, or holds the answer too."""
+    for opened, begins, end, _ in _mathematics(label[0]):
+        if end == len(label[0]):
+            opening = label[0][opened:begins]
+            _, _, end, closed = next(_mathematics(opening + " " + after))
+            if after[: end - len(opening) - 1].strip():
+                return label.end() - len(opening), opening + after
+            skipped = closed - len(opening) - 1
+            rest = after[skipped:].lstrip("*_")
+            return label.end() + len(after) - len(rest), rest
+    return label.end(), after
 
 
 def _answer(after: str, is_in_words: bool) -> tuple[str, int, bool]:

@@ -12,6 +12,7 @@ class Nature(Enum):
     ABSENT_PACKAGE = auto()
     SKIPPED = auto()  # A statement that it needs did not parse, or did not run.
     UNDEFINED = auto()
+    NO_RESULT = auto()  # A helper that it relies on has work in it, but returns nothing.
     RAISES = auto()  # It raises, hangs, or returns something other than its numbers.
     DECLARATION = auto()
     NOT_CONJUGATE = auto()

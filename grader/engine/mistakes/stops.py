@@ -11,6 +11,7 @@ from grader.engine.verdicts import FamilyCheck
 from grader.runtime.python.host import is_named_for
 from grader.runtime.wire import Fault, Note
 from grader.source import Location
+from grader.syntax.tree import results
 
 USUAL_LIBRARIES = ("math", "numpy", "scipy", "pandas", "sympy", "mpmath", "functools", "itertools", "stats")
 
@@ -62,7 +63,25 @@ def _of_fault(check: FamilyCheck, part: Part, fault: Fault) -> Root:
         helper = where.name if where and where.name else "a helper"
         sentence = f"{answer.name(part)} calls {helper}, which is not written yet."
         return Root(Nature.UNFINISHED, fault.origin, blamed.name, sentence, where)
+    if "NoneType" in fault.message and (root := _of_helper_with_no_result(check, blamed)):
+        return root
     return Root(Nature.RAISES, fault.origin or part.name, blamed.name, f"{name} {fault.message.rstrip('.')}.", where)
+
+
+def _of_helper_with_no_result(check: FamilyCheck, part: Part) -> Root | None:
+    """The part has tried to work with None. That comes from any helper whose value is used, and that returns none."""
+    pieces = check.task.text.reach(part)
+    calls = [node for piece in pieces for node in piece.node.walk() if node.kind == "call" and node.parent]
+    used = {node.callee for node in calls if node.parent and node.parent.kind != "block"}
+    for statement in (piece.statement for piece in pieces):
+        function, name = statement.function, min(statement.binds & used, default="")
+        if function and name and not results(function, implicit=False) and not _part_called(check, name):
+            where = Location(statement.source.name, statement.line)
+            calling = f"{check.answer.name(part)} calls {name}"
+            if all(each.kind in ("string", "other") for each in function.children[-1].children):
+                return Root(Nature.UNFINISHED, name, part.name, f"{calling}, which is not written yet.", where)
+            return Root(Nature.NO_RESULT, name, part.name, f"{calling}, which returns nothing.", where)
+    return None
 
 
 def _of_note(check: FamilyCheck, part: Part, note: Note) -> Root:

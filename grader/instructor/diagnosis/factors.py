@@ -30,6 +30,8 @@ def of_factor(tracing: Tracing, root: Root, cases: Cases) -> Words | None:
     assert tracing.standard
     answer, meaning = tracing.standard.evidence.answer, Meaning.of(tracing.standard.check, cases)
     part, ratio = answer.parts[root.part], log_ratio(tracing, root, cases)
+    if agree(ratio, np.zeros(len(ratio))):  # It goes wrong only at an edge.
+        return None
     if "theta" not in part.arguments:
         theirs = answer.evaluate(part, cases)
         if agree(theirs.plain, theirs.numbers - ratio) or agree(theirs.numbers, np.exp(theirs.numbers - ratio)):

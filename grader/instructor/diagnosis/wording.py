@@ -1,6 +1,7 @@
 """The sentence and the heading for a mistake."""
 
 import re
+from textwrap import shorten
 
 import numpy as np
 
@@ -42,9 +43,11 @@ _STOPS = {
     Nature.UNFINISHED: "{part} is not written yet",
     Nature.ABSENT_PACKAGE: "the package {subject} is not installed",
     Nature.SKIPPED: "a statement that {part} needs does not run",
+    Nature.NO_RESULT: "a helper returns nothing",
     Nature.UNDEFINED: "the name {subject} is not defined",
 }
 _CASES = 24
+_LONGEST_HEADING = 120
 
 
 def purpose_of(part: Part) -> str:
@@ -89,6 +92,7 @@ def general_words(tracing: Tracing, root: Root) -> Words:
     """What can be said of any wrong function: where it fails, or what its error depends on."""
     part, standard = tracing.check.answer.parts[root.part], tracing.standard
     what = part.name if part in (H, K, TAU) else f"the {part.name.replace('_', ' ')}"
+    what = what if part in _PURPOSES else f"the answer to “{part.name}”"
     if not isinstance(standard, OwnPrior):
         return Words(f"{what} suits no conjugate prior", f"{purpose_of(part)}, and {{name}} suits no conjugate prior.")
     failures = [tracing.check.findings[name].failure for name in tracing.mistakes[root]]
@@ -141,7 +145,10 @@ def _of_stop(tracing: Tracing, root: Root) -> Words:
     if counts and int(counts[1]) == 2 * int(counts[2]) and tracing.check.task.text.language.name == "python":
         sentence = f"{root.sentence} `+` joins lists and tuples, where it should add to each component of ρ."
         return Words("+ joins lists, and does not add them", sentence)
-    return Words(f"{root.part} {root.sentence.partition(' ')[2].rstrip('.')}"[:120], root.sentence, is_exact=False)
+    answer = tracing.check.answer
+    what = root.sentence.removeprefix(answer.name(answer.parts[root.part])).strip(" .")
+    what = re.sub(r"(?<=cannot be read) at .*", "", what)
+    return Words(shorten(f"{root.part} {what}", _LONGEST_HEADING, placeholder=" …"), root.sentence, is_exact=False)
 
 
 def _of_declaration(tracing: Tracing, root: Root) -> Words:

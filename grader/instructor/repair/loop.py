@@ -36,7 +36,8 @@ def steps(examiner: Examiner, tracing: Tracing, original: Sequence[Source]) -> l
     done, hopeless, tries = list[Step](), set[Root](), Tries()
     while len(done) < _MAX_STEPS and (root := next((each for each in tracing.mistakes if each not in hopeless), None)):
         sources = done[-1].sources if done else original
-        for step in islice(_tried(prover, tracing, root, sources, tries), _MAX_PROOFS):
+        tried = islice(_tried(prover, tracing, root, sources, tries), _MAX_PROOFS)
+        for step in _cleanest_first(tried) if root.nature in (Nature.SKIPPED, Nature.UNDEFINED) else tried:
             if _is_progress(step) and not spoils_another(
                 examiner, tracing.check.answer.model.name, original, step.sources
             ):
@@ -57,6 +58,17 @@ def _tried(prover: Examiner, tracing: Tracing, root: Root, sources: Sequence[Sou
             if skipped <= _skipped(check.answer.version) - (root.nature is Nature.SKIPPED):
                 after = prover.examine(check.answer.model, changed, check.convention)
                 yield Step(root, change, tracing, _traced(after.check, check), changed)
+
+
+def _cleanest_first(tried: Iterator[Step]) -> Iterator[Step]:
+    """Many edits make a damaged line run. One after which another mistake shows is likely to have made that mistake."""
+    doubtful = []
+    for step in tried:
+        if step.after.mistakes.keys() <= step.before.mistakes.keys():
+            yield step
+        else:
+            doubtful.append(step)
+    yield from sorted(doubtful, key=lambda step: sum(root.nature.stops for root in step.after.mistakes))
 
 
 def _skipped(version: Version) -> int:

@@ -8,6 +8,7 @@ from grader.instructor.diagnosis.words import Words
 from grader.instructor.repair.changes import PRODUCT, SIGN, Code, Editor, Slip, Span
 from grader.instructor.repair.rendering import Library
 from grader.instructor.repair.statements import needless
+from grader.runtime.python.reach import LARGE
 from grader.syntax.program import bound_names
 from grader.syntax.tree import Node, enclosing_function
 
@@ -40,6 +41,11 @@ def expressions(editor: Editor) -> list[Node]:
             yield from visit(child)
 
     return list(visit(editor.piece.node))
+
+
+def _in_formulas(editor: Editor) -> list[Node]:
+    """No closed form holds a large number. One is a cap or a limit, and to move that mends nothing."""
+    return [node for node in expressions(editor) if abs(node.value or 0) < LARGE]
 
 
 def removals(editor: Editor) -> Iterator[Slip]:
@@ -131,7 +137,7 @@ def substitutions(editor: Editor) -> Iterator[Slip]:
 def transformations(editor: Editor, library: Library) -> Iterator[Slip]:
     """A value is used in the wrong form, such as a variance for a standard deviation."""
     one, two = Code("1"), Code("2")
-    for node in expressions(editor):
+    for node in _in_formulas(editor):
         code = editor.code(node)
         forms = {
             "reciprocal": editor.binary(one, "/", code),
@@ -165,7 +171,7 @@ def transformations(editor: Editor, library: Library) -> Iterator[Slip]:
 def insertions(editor: Editor, library: Library) -> Iterator[Slip]:
     """A term or a factor has been left out."""
     one, (log, imports) = Code("1"), library.function("log")
-    for node in expressions(editor):
+    for node in _in_formulas(editor):
         code, is_operand = editor.code(node), node.parent is not None and node.parent.kind == "binary"
         role, is_product = _role(node), node.kind == "binary" and node.text in ("*", "/", "**")
         for other in map(Code, _in_scope(editor, node)):

@@ -15,6 +15,7 @@ from grader.instructor.repair.synthesis import predictive_by_marginal, rewriting
 from grader.questions.predictive import PREDICTIVE
 from grader.syntax.program import Piece
 
+_SEARCHED = (Nature.NO_RESULT, Nature.RAISES, Nature.SHAPE, Nature.CONSTANT, Nature.VALUE)
 _MAX_NODES = 500  # A larger piece of code is searched only for known slips.
 _SHORT = 70  # A new formula that changes more characters than this is tried last,
 _LONG = 170  # and one that is longer than this would teach nothing.
@@ -32,7 +33,7 @@ def proposals(tracing: Tracing, root: Root, tries: Tries) -> Iterator[Change]:
         yield from whole_file.of_domain(check)
     elif root.part == "convention" and tracing.standard:
         yield from whole_file.of_convention(check, tracing.standard.check.convention)
-    elif root.nature in (Nature.RAISES, Nature.SHAPE, Nature.CONSTANT, Nature.VALUE) and tracing.standard:
+    elif root.nature in _SEARCHED and tracing.standard:
         part = check.answer.parts[root.part]
         if not check.evidence:
             check = replace(check, evidence=tracing.standard.evidence, obstacle="few")
@@ -46,7 +47,7 @@ def _searched(screen: Screen, part: Part, root: Root) -> Iterator[Change]:
     own = [each for each in present if each.part is part and root.nature is not Nature.SHAPE]
     target: Symptom | None = next(iter(own or present), None)
     partial = []
-    for changes in _rounds(screen, part):
+    for changes in _rounds(screen, part, root):
         # Of changes that do equally well, one whose cause can be named teaches more.
         found = screen.survivors(changes, target, of_prior=part is PRIOR or not screen.check.has_prior)
         found = sorted(found, key=lambda pair: (pair[0], not pair[1].words))[:2]
@@ -57,7 +58,7 @@ def _searched(screen: Screen, part: Part, root: Root) -> Iterator[Change]:
     yield from (change for _, change in sorted(partial, key=lambda pair: pair[0]))
 
 
-def _rounds(screen: Screen, part: Part) -> Iterator[list[Change]]:
+def _rounds(screen: Screen, part: Part, root: Root) -> Iterator[list[Change]]:
     """The likeliest edits come first, and a term that is only left out is better put in than written round."""
     answer, pieces = screen.check.answer, _pieces(screen, part)
     editors = [(Editor(piece), Library(screen.text.program, Editor(piece))) for piece in pieces]
@@ -67,7 +68,8 @@ def _rounds(screen: Screen, part: Part) -> Iterator[list[Change]]:
         return [change for editor, library in among for change in changes_of(editor, list(make(editor, library)))]
 
     of_lines = every(lambda editor, _: statements.slips(editor), editors)
-    if not answer.defines(part):  # We do not write a function that the student has not.
+    # We do not write a function that the student has not.
+    if not answer.defines(part) or root.nature is Nature.NO_RESULT:
         yield of_lines
         return
     if part.name in answer.halts:  # Most small edits of a function that hangs would hang too.

@@ -62,6 +62,11 @@ RULES = [
         ],
     ),
     Rule(
+        "an integral that stops too soon",
+        "{name} leaves out the mass that lies beyond the upper limit in {code}.",
+        _each("#(A, B, C) -> #(A, B, inf)", "quad integrate"),
+    ),
+    Rule(
         RATE_FOR_SCALE,
         "{name} passes a rate where a scale is wanted, or the reverse: each is one over the other.",
         ["scale=1 / A -> scale=A", "scale=A -> scale=1 / A", "scale=A -> rate=A", "rate=A -> scale=A"],
@@ -194,6 +199,8 @@ class _Writer:
         if template.kind == "call":
             arguments = ", ".join(self._code(each).text for each in template.arguments)
             return Code(f"{self._function(template.callee)}({arguments})")
+        if template.text == "inf":
+            return Code(self._function("inf") if self.library.is_python else "Inf")
         return editor.code(self.bound[template.text]) if template.text in self.bound else Code(template.text)
 
     def _function(self, name: str) -> str:

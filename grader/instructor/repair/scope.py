@@ -190,6 +190,22 @@ class Scope:
         keyword = "" if self.editor.language.implicit_return else "return "
         yield from self.change([Span(body[0].start, body[-1].end, keyword + code.text)], render)
 
+    def with_h_replaced(self, code: Code, render: Renderer) -> Iterator[Change]:
+        """Puts the code in place of each whole stretch that is worked out from x and the fixed values alone."""
+        body = self.function.children[-1]
+        data = {name for (role, _), (name, _) in self.names.items() if role in ("x", "fixed")}
+        others = {*self.function.names, *bound_names(body)} - data
+
+        def stretches(node: Node) -> Iterator[Node]:
+            names = {each.text for each in node.walk() if each.kind == "name"}
+            if node.kind in ("binary", "call") and names & data and not names & others:
+                yield node
+            else:
+                yield from (found for child in node.children for found in stretches(child))
+
+        for node in stretches(body) if self.result else ():
+            yield from self.change([self.editor.span(node, code)], render)
+
     def change(self, spans: Sequence[Span], render: Renderer) -> Iterator[Change]:
         if not any(_ABSENT in span.text for span in spans):
             yield self.editor.change(*spans, imports=list(render.imports))

@@ -91,6 +91,9 @@ class Writer:
             after = family._combined(rho, family._tau(scope.x, scope.fixed))
             log_h, log_k = family._log_h(scope.x, scope.fixed), family._log_k(rho, scope.fixed)
             yield from self._with_factor([log_h, log_k])
+            for h in (exp(Expr.of(log_h)), Expr.of(log_h)):  # The student may work in logs at that place, or not.
+                render = scope.renderer()
+                yield from scope.with_h_replaced(render(h), render)
             yield from self._logs([*self._as_a_normal(rho), log_h + log_k - family._log_k(after, scope.fixed)])
         elif part is POSTERIOR_MEAN and (rho := self._posterior()):
             mean, render = family._prior_law(rho, scope.fixed).mean, scope.renderer()

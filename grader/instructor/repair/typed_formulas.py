@@ -48,7 +48,7 @@ def is_typed(tracing: Tracing, root: Root) -> bool:
 
 
 def proposals(tracing: Tracing, root: Root, tries: Tries) -> Iterator[Change]:
-    """Braces come first, then one term put right, and last a new formula."""
+    """Braces come first, then one term put right or a fraction turned over, and last a new formula."""
     check = tracing.check
     if not tracing.standard or root.nature not in (Nature.SHAPE, Nature.CONSTANT, Nature.VALUE):
         return
@@ -60,7 +60,12 @@ def proposals(tracing: Tracing, root: Root, tries: Tries) -> Iterator[Change]:
     target = next(
         iter([each for each in present if each.part is part and root.nature is not Nature.SHAPE] or present), None
     )
-    for changes in (scope.braced(), scope.with_one_term_changed(tracing, root), _rewritten(screen, part, scope)):
+    for changes in (
+        scope.braced(),
+        scope.with_one_term_changed(tracing, root),
+        scope.turned_over(),
+        _rewritten(screen, part, scope),
+    ):
         found = screen.survivors(list(changes), target, of_prior=part is PRIOR or not check.has_prior)
         yield from (change for _, change in sorted(found, key=lambda pair: pair[0])[:2])
 
@@ -218,6 +223,24 @@ class _Scope(Scope):
                 code = self.renderer()(sum((weight * symbols[index] for index, weight in weights.items()), Expr()))
                 yield self.editor.change(self._in_place_of(term, code))
 
+    def turned_over(self) -> Iterator[Change]:
+        for product in [each for each in self.term.walk() if each.kind == "product" and self.part.is_number]:
+            for place in [place for place, mark in enumerate(product.marks) if place and mark == "/"]:
+                above, below = map(self._node, product.parts[place - 1 : place + 1])
+                if above.start < above.end <= below.start:
+                    pairs = (above, below), (below, above)
+                    yield self.editor.change(*(self.editor.span(old, self.editor.code(new)) for old, new in pairs))
+
+    def with_h_replaced(self, code: Code, render: Renderer) -> Iterator[Change]:
+        data = {*self.family.symbols.x, *self.family.symbols.fixed}
+        free = [each for each in self.term.walk() if each.kind in ("call", "product") and each.symbols <= data]
+        for term in free:
+            if term.symbols and not any(term in other.parts for other in free):
+                yield from self.change([self.editor.span(self._node(term), code)], render)
+
+    def _node(self, term: Term) -> Node:
+        return Node("other", self.start + term.start, self.start + term.end)
+
     def _in_place_of(self, term: Term, code: Code) -> Span:
         start, end, text = self.start + term.start, self.start + term.end, self.editor.text
         if term.is_bracketed and text[start] in "{([" and text[end - 1] in "})]":
@@ -271,7 +294,7 @@ class _Scope(Scope):
 
     def vectors(self, length: int) -> Iterator[list[Node]]:
         if self.term.kind in ("tuple", "law") and len(self.term.parts) == length:
-            yield [Node("other", self.start + each.start, self.start + each.end) for each in self.term.parts]
+            yield [*map(self._node, self.term.parts)]
 
     def _components(self, role: str, count: int, always_vector: bool = False) -> list[Expr]:
         return [*map(self._symbol, self.family.symbols.theta if role == "theta" else self.family.symbols.x)]
@@ -282,13 +305,14 @@ class _Scope(Scope):
 
 
 def _root(misfit: Callable[[Array], Array]) -> Array:
-    """The secant method, from 0. It gives NaN where it does not settle."""
+    """The secant method, from 0. It gives NaN where it does not settle, or where any number would do."""
     before, now = np.zeros((1, 1, 1)), np.full((1, 1, 1), 0.5)
     at_before = misfit(before)
+    has_effect = ~(np.abs(misfit(now) - at_before) < 1e-10)
     for _ in range(_STEPS):
         at_now = misfit(now)
         if not (np.abs(at_now) > 1e-10).any():
             break
         step = np.where(np.abs(at_now) > 1e-10, at_now * (now - before) / (at_now - at_before), 0)
         before, at_before, now = now, at_now, now - step
-    return np.where(np.abs(at_now) < 1e-7, now, np.nan)
+    return np.where(has_effect & (np.abs(at_now) < 1e-7), now, np.nan)

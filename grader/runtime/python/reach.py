@@ -16,7 +16,7 @@ import numpy as np
 
 MANY_POINTS = 200  # No closed form needs so many values to give one.
 _MAX_OBJECTS = 2000
-_LARGE = 10  # No closed form has such a number in it. It may be a cap of any kind, as in `data[:30]`.
+LARGE = 10  # No closed form has such a number in it. It may be a cap of any kind, as in `data[:30]`.
 _BRANCHING = bytes(
     code for name, code in dis.opmap.items() if code < 256 and re.search("COMPARE|_IF|CONTAINS|MODULO|EXC_", name)
 )
@@ -51,7 +51,7 @@ class Reach:
             for space in self._namespaces.values():
                 named = [space[name] for name in sorted(self.names | {"__init__", "__call__"}) if name in space]
                 pending += [value for value in named if id(value) not in self.objects]
-        self.branches |= any(abs(number) >= _LARGE for number in self.numbers)
+        self.branches |= any(abs(number) >= LARGE for number in self.numbers)
 
     @property
     def globals(self) -> list[dict[str, Any]]:
