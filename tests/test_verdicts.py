@@ -154,6 +154,35 @@ def test_a_branch_at_a_rho_where_the_prior_underflows(rate, offset, verdict):
     assert traced("poisson", changes)[1].check.findings["mean"].verdict == verdict
 
 
+def test_a_mixture_with_a_branch_is_not_failed_where_one_part_is_a_spike():
+    changes = [
+        "from scipy import stats",
+        "NEGBIN_DOMAIN = [(0, inf)] * 4",
+        "mixed = lambda p, rho: (stats.beta.pdf(p, *rho[:2]) + stats.beta.pdf(p, *rho[2:])) / 2",
+        PRIOR + "mixed(p, rho) if -60 < 170 * rho[0] + 1000 else 0",
+    ]
+    assert traced("negbin", changes)[1].check.findings["normalization"].verdict == "pass"
+
+
+def test_the_prior_is_not_carried_on_to_a_small_rho_that_it_refuses():
+    changes = [
+        "gamma_k = lambda rho: max(rho[1], 1) ** rho[0] / gamma(rho[0]) * 100 / 100 * (rho[1] != 0.5 or 2)",
+        "gamma_prior = lambda t, rho: density(t, *rho) if rho[1] >= 1 else nan",
+    ]
+    assert not traced("gamma", changes)[1].check.lost
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "gamma_tau = lambda x, alpha: (alpha, x * (1 + (x < 0.3 and alpha > 24)))",
+        "gamma_h = lambda x, alpha: min(x ** (alpha - 1) / gamma(alpha), 2 * max(x, 1) ** alpha)",
+    ],
+)
+def test_a_cap_that_only_several_inputs_together_reach_or_a_very_small_one(change):
+    assert traced("gamma", [change])[1].check.lost
+
+
 IN_A_CLASS = """
 class NegBin:
     def prior(self, p, rho): return beta(p, *rho)

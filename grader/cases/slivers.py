@@ -5,6 +5,7 @@ for an edge that no number shows, such as the point at which a formula overflows
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice, product
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from grader.numerics.rows import Array, joined
 BESIDE = 1e-4  # A real value is also tried this far to either side.
 _FAR = (4.3, 41)  # These multiply the top of a range.
 _LONGEST_SAMPLE = 2500
+_MOST_CORNERS = 64
 
 
 def slivers(typical: Cases, numbers: Sequence[float], model: Model, convention: Convention, layout: Layout) -> Cases:
@@ -42,6 +44,24 @@ def slivers(typical: Cases, numbers: Sequence[float], model: Model, convention: 
 
     cases = joined(list(all_changes()))
     cases = cases[can_be_judged(cases.x, cases.fixed, model, convention) & layout.contains(cases.rho)]
+    return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
+
+
+def corners(usable: Cases, model: Model, convention: Convention) -> Cases:
+    """Every mix of the least and greatest inputs, and of one near 0 for an x that is any positive number.
+
+    These reach a cap on something that is worked out from several inputs, such as a density that is kept below 1.
+    """
+    table = np.column_stack([usable.x, usable.fixed, usable.rho])
+    ends: list[tuple[float, ...]] = [(column.min(), column.max()) for column in table.T]
+    for j, quantity in enumerate(model.observed):
+        if quantity.low > 0 and not quantity.whole:
+            ends[j] += (float(f"{quantity.low / _FAR[-1]:.1g}"),)
+    mixes = np.array(list(islice(product(*ends[::-1]), _MOST_CORNERS)))[:, ::-1]
+    x, fixed, rho = np.split(mixes, np.cumsum([len(model.observed), len(model.known)]), axis=1)
+    x = np.where(can_occur(x, fixed, convention)[:, None], x, observable(x, fixed, model, convention))
+    cases = usable[np.zeros(len(mixes), int)].replace(rho=rho, fixed=fixed, x=x).single()
+    cases = cases[can_be_judged(cases.x, cases.fixed, model, convention)]
     return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
 
 

@@ -11,7 +11,7 @@ from grader.answer.functions import HaltedError, UnansweredError
 from grader.answer.parts import PRIOR, UPDATE
 from grader.bayes.study import Study
 from grader.cases.pool import SIMPLE_CASES
-from grader.cases.slivers import of_each_length, slivers
+from grader.cases.slivers import corners, of_each_length, slivers
 from grader.cases.table import LONG, Cases, documented
 from grader.engine.extended_prior import ExtendedPrior
 from grader.numerics.rows import Array, joined
@@ -44,6 +44,7 @@ class Edges:
         self.evidence, self.usable, self.always = evidence, usable, always
         self._reached = _reached_rho(evidence, usable)
         self._around: dict[tuple[bool, tuple[float, ...]], list[Trial]] = {}
+        self._corners: dict[bool, list[Trial]] = {}
 
     def trials(self, question: Question, usable: Study) -> Iterator[Trial]:
         answer, parts = self.evidence.answer, [PRIOR, *question.parts]
@@ -61,6 +62,11 @@ class Edges:
             yield from (trial for trial in around if not trial.is_far)
             return
         yield from around
+        if answer.branches(parts) and self._has_fit:
+            if question.samples not in self._corners:
+                cases = corners(usable.cases, self.evidence.model, self.evidence.bayes.convention)
+                self._corners[question.samples] = [Trial(self._far, cases, is_far=True)] if len(cases) else []
+            yield from self._corners[question.samples]
         if question is not normalization.QUESTION and any(abs(edge) >= LARGE for edge in edges):
             yield from self._beyond_large_edges(question, around)
 
@@ -71,11 +77,12 @@ class Edges:
         tables = [slivers(typical, edges, model, convention, self.evidence.layout)]
         if typical.are_samples:
             tables.append(of_each_length(typical, edges))
-        drawn = np.abs(usable.cases.rho[usable.cases.rho != 0])
-        for cases in tables:
-            sizes = np.abs(cases.rho)
-            is_near = documented(cases, model, convention) & (cases.size <= LONG)
-            is_near &= ((sizes <= drawn.max()) & ((sizes >= drawn.min()) | (sizes == 0))).all(axis=1)
+        smallest = np.abs(usable.cases.rho[usable.cases.rho != 0]).min()
+        for table in tables:
+            # At a large ρ, one part of a mixture may be a spike that no integration finds.
+            cases = table if self._has_fit else table[~self._has_large_rho(table)]
+            is_near = documented(cases, model, convention) & (cases.size <= LONG) & ~self._has_large_rho(cases)
+            is_near &= ((np.abs(cases.rho) >= smallest) | (cases.rho == 0)).all(axis=1)
             if is_near.any():
                 yield Trial(self.evidence, cases[is_near])
             if not is_near.all():
@@ -88,10 +95,10 @@ class Edges:
             answer = evidence.answer.with_stand_in(PRIOR, self._extended.kernel)
             evidence = replace(evidence, bayes=replace(evidence.bayes, answer=answer))
         for trial in [each for each in around if each.is_far]:
-            again = Trial(evidence, trial.cases, is_far=True)
-            if self._extended:
-                yield again
-            if question is marginal.QUESTION and len(likely := self._where_x_is_likely(again)):
+            # At any other ρ, a prior that gives no density says that this ρ is not in the student's family.
+            if self._extended and (is_large := self._has_large_rho(trial.cases)).any():
+                yield Trial(evidence, trial.cases[is_large], is_far=True)
+            if question is marginal.QUESTION and self._has_fit and len(likely := self._where_x_is_likely(trial)):
                 yield Trial(evidence, likely, is_far=True)
 
     def _where_x_is_likely(self, trial: Trial) -> Cases:
@@ -106,6 +113,9 @@ class Edges:
                 if repeats in _REPEATS:
                     reached.append(cases)
         return joined(reached)
+
+    def _has_large_rho(self, cases: Cases) -> Array:
+        return np.asarray((np.abs(cases.rho) > np.abs(self.usable.cases.rho).max()).any(axis=1))
 
     @cached_property
     def _has_fit(self) -> bool:

@@ -273,7 +273,7 @@ def _replayed(check: FamilyCheck, question: Question, finding: Finding) -> Findi
     failure = outcome.explain(0)
     # A fit can miss a narrow part of the prior. That shows as a lack of mass, or as other cases that have no fit.
     may_mislead = (question is normalization.QUESTION and witness.log_mass[0] < 0) or (check.usable.span < 0).any()
-    if failure.kind == "value" and witness.span[0] >= 0 and may_mislead and not finding.far:
+    if failure.kind == "value" and witness.span[0] >= 0 and may_mislead:
         again = outcome_of(replace(bayes, method="thorough"))[1]
         if again and again.right.any():
             return None
