@@ -132,6 +132,22 @@ def test_a_fix_mends_the_slip_itself(tmp_path, code, old, new, heading):
     assert edit.new[0] == edit.old[0].replace(old, new) and heading in student.mistakes[0].heading
 
 
+@pytest.mark.parametrize(
+    ("body", "mended"),
+    [
+        (
+            "    if len(data) < 5:\n        return rho + (sum(data), len(data))\n    return rho + (sum(data), 5)",
+            "    return rho + (sum(data), len(data))",
+        ),
+        ("    return rho + (sum(data), 1)", "    return rho + (sum(data), len(data))"),
+    ],
+)
+def test_a_slip_in_a_helper_is_mended_there(tmp_path, body, mended):
+    code = f"def after(rho, data):\n{body}\npoisson_batch_update = lambda rho, data: after(rho, data)"
+    (student,) = grade(write(tmp_path, {"a.py": OWN + code}) / "a.py", None, POISSON).students
+    assert [("\n".join(edit.old), edit.new) for edit in student.fix] == [(body, [mended])]
+
+
 def test_a_prior_of_another_kind_is_one_mistake():
     student = checked(
         OWN + "poisson_prior = lambda lam, rho: stats.lognorm.pdf(lam, rho[0] ** -0.5, scale=rho[1])", POISSON

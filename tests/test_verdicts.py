@@ -183,6 +183,12 @@ def test_a_cap_that_only_several_inputs_together_reach_or_a_very_small_one(chang
     assert traced("gamma", [change])[1].check.lost
 
 
+@pytest.mark.parametrize(("kept", "verdict"), [(":", "pass"), ("-12:", "fail"), (":25", "fail")])
+def test_a_maximum_over_only_some_of_the_data(kept, verdict):
+    change = f"uniform_batch_update = lambda rho, data: (rho[0] + len(data), max(rho[1], *data[{kept}]))"
+    assert traced("uniform", [change], points={"batch": 1})[1].check.findings["batch"].verdict == verdict
+
+
 IN_A_CLASS = """
 class NegBin:
     def prior(self, p, rho): return beta(p, *rho)

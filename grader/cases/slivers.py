@@ -18,6 +18,7 @@ from grader.numerics.rows import Array, joined
 BESIDE = 1e-4  # A real value is also tried this far to either side.
 _FAR = (4.3, 41)  # These multiply the top of a range.
 _LONGEST_SAMPLE = 2500
+_LONGEST_WITH_OUTLIER = 250
 _MOST_CORNERS = 64
 
 
@@ -65,11 +66,21 @@ def corners(usable: Cases, model: Model, convention: Convention) -> Cases:
     return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
 
 
-def of_each_length(typical: Cases, numbers: Sequence[float]) -> Cases:
-    """Samples whose sizes lie around those numbers."""
+def of_each_length(typical: Cases, numbers: Sequence[float], model: Model, convention: Convention) -> Cases:
+    """Samples whose sizes lie around those numbers.
+
+    Each comes again with an outlier first, and last. Only that shows which data a maximum leaves out.
+    """
     sizes = [size for size in _around(numbers, Quantity("n", "n", 1, LONG, whole=True)) if size <= _LONGEST_SAMPLE]
     cases = typical[np.arange(len(sizes)) % len(typical)].with_room_for(int(max(sizes)))
-    return cases.replace(size=np.array(sizes, int))
+    cases = cases.replace(size=np.array(sizes, int))
+    tables = [cases]
+    for place in (0 * cases.size, cases.size - 1):
+        data = cases.data.copy()
+        data[np.arange(len(cases)), place, 0] = model.observed[0].high
+        can_be = can_be_judged(data, cases.fixed[:, None], model, convention).all(axis=1)
+        tables.append(cases.replace(data=data)[can_be & (cases.size <= _LONGEST_WITH_OUTLIER)])
+    return joined(tables)
 
 
 def _around(numbers: Sequence[float], quantity: Quantity) -> list[float]:

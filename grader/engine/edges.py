@@ -76,7 +76,7 @@ class Edges:
         typical = usable.cases[: SIMPLE_CASES - 2]
         tables = [slivers(typical, edges, model, convention, self.evidence.layout)]
         if typical.are_samples:
-            tables.append(of_each_length(typical, edges))
+            tables.append(of_each_length(typical, edges, model, convention))
         smallest = np.abs(usable.cases.rho[usable.cases.rho != 0]).min()
         for table in tables:
             # At a large ρ, one part of a mixture may be a spike that no integration finds.

@@ -237,7 +237,7 @@ def _role(node: Node) -> str:
 
 
 def _in_scope(editor: Editor, node: Node) -> list[str]:
-    """The parameters, the earlier local names and the components that the function uses."""
+    """The parameters, the earlier local names, the components that the function uses, and the size of what it sums."""
     function = enclosing_function(node)
     if not function:
         return []
@@ -255,9 +255,12 @@ def _in_scope(editor: Editor, node: Node) -> list[str]:
             for name in bound_names(each)
         }
     )
+    summed = {each.arguments[0].text for each in body.walk() if each.callee == "sum" and each.arguments}
+    length = "len" if editor.language.name == "python" else "length"
+    sizes = [f"{length}({name})" for name in function.names if name in summed]
     return [
         name
-        for name in dict.fromkeys([*function.names, *earlier, *components])
+        for name in dict.fromkeys([*function.names, *earlier, *components, *sizes])
         if name not in components.values() and name != "self"
     ][-14:]
 

@@ -78,6 +78,7 @@ def _rounds(screen: Screen, part: Part, root: Root) -> Iterator[list[Change]]:
         return
     yield [*every(rules.slips, editors), *of_lines, *every(lambda editor, _: mutations.removals(editor), editors)]
     yield every(lambda editor, _: mutations.exchanges(editor), small)
+    yield every(lambda editor, _: statements.branches_always_taken(editor), editors)
     yield every(lambda editor, _: mutations.substitutions(editor), small)
     yield every(mutations.transformations, small)
     formulas = list(rewritings(screen, part, hangs=False))

@@ -50,7 +50,12 @@ RULES = [
     Rule(
         "rounding too much",
         "{name} rounds a value, which is right only when it is round already.",
-        [*_each("#(A) -> A", "int round floor ceil ceiling trunc"), "round(A, B) -> A", "dtype=A -> dtype=float"],
+        [*_each("#(A) -> A", "int round floor ceil ceiling trunc"), "round(A, B) -> A"],
+    ),
+    Rule(
+        "numbers kept as integers",
+        "With {code}, {name} loses fractions, and a large value wraps round.",
+        ["dtype=A -> dtype=float"],
     ),
     Rule(
         "a value is capped",

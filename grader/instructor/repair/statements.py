@@ -52,6 +52,19 @@ def needless(editor: Editor, node: Node) -> Words | None:
     return None
 
 
+def branches_always_taken(editor: Editor) -> Iterator[Slip]:
+    """A branch holds the right formula, and what stands for the other cases is wrong."""
+    for block in [node for node in editor.piece.node.walk() if node.kind == "block"]:
+        for branch in [each for each in block.children if each.kind == "if"]:
+            body = branch.children[1]
+            lines = body.children if body.kind == "block" else [body]
+            margin = editor.text[editor.text.rfind("\n", 0, branch.start) + 1 : branch.start]
+            if lines and not margin.strip():
+                end = block.children[-1].end if lines[-1].kind == "return" else branch.end
+                kept = f"\n{margin}".join(editor.code(each).text for each in lines)
+                yield Slip(None, (Span(branch.start, end, kept),), needless(editor, branch))
+
+
 def _of_neighbours(editor: Editor, block: Node) -> Iterator[Slip]:
     for first, second in pairwise(block.children):
         if editor.text[second.start] in "+-" and not editor.text[first.end : second.start].strip():
