@@ -23,7 +23,9 @@ from changed_answers import (
     traced,
 )
 
+from grader.answer.functions import HaltedError
 from grader.engine.contradictions import contradictions
+from grader.engine.mistakes import closure
 from grader.instructor.diagnosis.kinds import kind_of
 
 # A third component of ρ leaves the prior alone, and carries h.
@@ -243,6 +245,11 @@ IN_POISSON = [
     ([BATCH + "rho + (sum(data), 1)"], 11.5, f"batch_update value: {POSTERIOR}"),
     ([BATCH + "after(rho, data[:30])"], 11.5, f"batch_update value: {POSTERIOR}"),
     ([IN_TURN, "poisson_update = lambda rho, x: rho + (x, 2)"], 8, f"update value: conjugacy {POSTERIOR}"),
+    (
+        [BATCH + "rho + (sum(data), 1)", MEAN + "np.divide(*poisson_batch_update(rho, data)) * (1 + (len(data) == 3))"],
+        11,
+        "batch_update value: batch interval predictive; posterior_mean value: mean",
+    ),
     ([MEAN + "np.mean(data) + 0 * rho[0]"], 13, "posterior_mean value: mean"),
     (
         [BATCH + "rho + (sum(data), 1)", MEAN + "np.prod(poisson_batch_update(rho, data))"],
@@ -457,6 +464,32 @@ def test_the_cause_of_a_function_that_gives_no_value(workers, changes, mark, nat
 def test_a_class_that_does_not_parse_is_the_cause_only_if_it_was_to_hold_the_answer(workers, start, natures):
     tracing = traced("negbin", ["class NegBin:\n    def prior(p, rho) 1"], workers, start)[1]
     assert [root.nature.name for root in tracing.mistakes] == natures
+
+
+def test_a_damaged_line_that_takes_the_function_above_along_is_blamed_on_its_own(workers):
+    changes = [
+        "del negbin_h, negbin_k",
+        "def negbin_h(x, r):\n    return comb(x + r - 1, x)",
+        " def negbin_k(rho):\n    return 1",
+    ]
+    (root,) = traced("negbin", [OWN_PRIOR, *changes], workers)[1].mistakes
+    assert (root.part, root.where.line) == ("k", NEGBIN.count("\n") + 6)
+
+
+def test_a_function_that_is_begun_inside_another_is_pointed_to(workers):
+    changes = ["# Next comes negbin_h.", "def outer():\n    def negbin_h(x, r):\n        return 1"]
+    (root,) = traced("negbin", changes, workers, NEGBIN.replace("negbin_h", "unused"))[1].roots["marginal"]
+    assert root.where.line == NEGBIN.count("\n") + 1 + 3
+
+
+def test_a_prior_that_hangs_in_the_search_is_given_the_benefit_of_the_doubt(monkeypatch):
+    def halt(*_):
+        raise HaltedError(None, None)
+
+    check = traced("negbin", [PRIOR + "beta(p, rho[0], rho[0])"])[1].check
+    assert not closure.is_conjugate(check)
+    monkeypatch.setattr(closure, "solve", halt)
+    assert closure.is_conjugate(check)
 
 
 def test_a_constant_is_traced_where_normalization_is_not_asked():

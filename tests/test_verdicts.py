@@ -14,7 +14,9 @@ from changed_answers import (
     traced,
 )
 
+from grader.bayes.rule import Bayes
 from grader.bayes.study import Study
+from grader.engine.extended_prior import ExtendedPrior
 from grader.engine.overflow import Excusing
 from grader.engine.sampling import Sampler
 from grader.engine.verdicts import Finding, ShortCuts, confirmed
@@ -228,6 +230,59 @@ def test_a_claim_that_can_be_judged_on_too_few_cases_is_left_undecided(monkeypat
     assert finding("negbin", [H + "nan"], "marginal").verdict == "undecided"
 
 
+def test_half_of_the_cases_are_enough_where_no_more_can_be_had(monkeypatch):
+    monkeypatch.setattr(Study, "strained", property(lambda study: np.ones(len(study), bool)))
+    monkeypatch.setattr(Sampler, "grow", lambda sampler: False)
+    found = finding("negbin", [H + "comb(x + r - 1, x) if x % 3 == 0 else nan"], "marginal")
+    assert found.verdict == "pass" and 10 <= found.cases < 30
+
+
+@pytest.mark.parametrize(("every", "verdict"), [(4, "undecided"), (25, "pass")])
+def test_a_pass_may_leave_only_a_few_cases_unjudged_for_want_of_an_accurate_integral(monkeypatch, every, verdict):
+    def inaccurate(bayes, cases, study=Bayes.study):
+        found = study(bayes, cases)
+        found.error[1::every] = 1
+        return found
+
+    monkeypatch.setattr(Bayes, "study", inaccurate)
+    assert finding("negbin", [], "marginal").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("family", "prior", "far"),
+    [
+        ("normal", "normal(t, rho[0], rho[1])", (40, 900)),
+        ("normal", "normal(t, rho[0], rho[1] ** 2)", (40, 30)),
+        ("normal", "normal(t, rho[1], 1 / rho[0])", (0.001, 40)),
+        ("negbin", "beta(t, rho[0] * rho[1], rho[0])", (9, 8)),
+    ],
+)
+def test_a_prior_is_carried_on_in_the_usual_parameters(family, prior, far):
+    check = traced(family, [f"{family}_prior = lambda t, rho: {prior}"])[1].check
+    bayes, cases = check.evidence.bayes, check.usable.cases[:1].at(np.array([far], float))
+    theta = bayes.model.theta.landmarks
+    gaps = ExtendedPrior.of(bayes, check.usable).kernel(cases, theta).numbers - bayes.prior(theta, cases).numbers
+    assert np.ptp(gaps) < 1e-6
+
+
+def test_a_prior_with_no_simple_weights_is_not_carried_on():
+    check = traced("negbin", [PRIOR + "beta(p, sqrt(rho[0]), rho[1])"])[1].check
+    assert ExtendedPrior.of(check.evidence.bayes, check.usable) is None
+
+
+@pytest.mark.parametrize(("step", "mark"), [("(alpha, x)", 10), ("(alpha, 1 / 0)", 6)])
+def test_an_undeclared_convention_is_found_by_a_glance_at_each(step, mark):
+    changes = [
+        "gamma_prior = lambda t, rho: density(1 / t, *rho) / t**2",
+        "ratio = lambda before, after, k=gamma_k: k(before) / k(after)",
+        "del gamma_k, gamma_h, gamma_tau",
+        f"gamma_update = lambda rho, x, alpha: rho + {step}",
+        "gamma_marginal = lambda x, rho, a: x ** (a - 1) / gamma(a) * ratio(rho, rho + (a, x))",
+    ]
+    examination, tracing = traced("gamma", changes)
+    assert (in_words(tracing)[0], examination.check.convention.name) == (mark, "scale")
+
+
 BY_QUAD = """
 from scipy.integrate import quad
 def negbin_marginal(x, rho, r):
@@ -244,6 +299,7 @@ def negbin_marginal(x, rho, r):
         ("x == 0 and r == 1 and rho[0] == 1", {}, "fail"),
         ("rho[0] % 0.5 > 0", {}, "fail"),
         ("x == 7", {}, "fail"),
+        ("x > 100", {}, "pass"),
     ],
 )
 def test_an_integrator_is_excused_only_a_few_hard_cases(workers, wrong_where, settings, verdict):
