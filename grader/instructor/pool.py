@@ -16,6 +16,7 @@ from grader.errors import GraderError
 
 _Job = TypeVar("_Job")
 _Done = TypeVar("_Done")
+_GARBAGE = 10_000  # A student leaves a few hundred objects in cycles, and those hold large arrays.
 _inherited: Callable[[int], Any]  # In a forked process, this is the work.
 
 
@@ -75,6 +76,7 @@ def _begin(work: Callable[[int], Any]) -> None:
     global _inherited
     _inherited = work
     gc.freeze()  # A collection would copy every inherited page that it visits.
+    gc.set_threshold(_GARBAGE, 1, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=_follow_parent, daemon=True).start()
 

@@ -18,17 +18,20 @@ from grader.text import printable
 
 _MARK = "# >> "
 _WIDTH = 100
+_RUNS_OVER_LINES = re.compile(r"'''|\"\"\"|\\\n")
 
 
 def script(student: Student, assignment: Assignment, source: Source, text: str) -> str:
     """Every line that is added is a comment, so the file runs as it did."""
-    lines = _with_margins(text.split("\n"), _margins(student, assignment, source))
+    margins = _margins(student, assignment, source)
+    lines = _with_margins(text.split("\n"), margins)
     # A title in the first lines could otherwise pass for a declaration of the file's encoding.
     summary = [re.sub("coding(?=[:=])", "coding ", line) for line in _commented(summary_lines(student, assignment), "")]
     if kind(source.name) in ("py", "r") or text == source.text:
         whole = "\n".join([*summary, "", *lines])
         # A comment that lands inside a string is no comment, and may end the string.
-        return whole if _meaning(whole) == _meaning(text) else "\n".join([*summary, "", text])
+        may_change = margins and _RUNS_OVER_LINES.search(text)
+        return "\n".join([*summary, "", text]) if may_change and _meaning(whole) != _meaning(text) else whole
     # In a Markdown document, a comment may stand only in a chunk. The summary is a block at the end.
     return "\n".join([*lines, "", "```", *summary, "```", ""])
 
