@@ -215,6 +215,12 @@ def test_a_fix_changes_only_the_wrong_factor(tmp_path, right, wrong):
     assert edit.new[0] == edit.old[0].replace(wrong, right)
 
 
+@pytest.mark.parametrize("name", ["a.qmd", "a.Rmd"])
+def test_a_document_with_no_code_is_not_run(tmp_path, name):
+    student = marked(tmp_path, FORMULAS, name=name)
+    assert (student.score, [each.language for each in student.sources]) == (20, ["formulas"])
+
+
 def test_missing_braces_are_named_and_mended(tmp_path):
     student = marked(tmp_path, FORMULAS.replace(r"x^{\alpha-1}", r"x^\alpha-1"))
     assert "lacks its braces" in student.mistakes[0].sentence and r"x^{\alpha-1}" in student.fix[0].new[0]

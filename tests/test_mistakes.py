@@ -148,6 +148,11 @@ def test_a_slip_in_a_helper_is_mended_there(tmp_path, body, mended):
     assert [("\n".join(edit.old), edit.new) for edit in student.fix] == [(body, [mended])]
 
 
+def test_a_fault_in_written_work_comes_before_a_family_that_is_not_begun():
+    student = checked(RIGHT.replace("def gamma_", "def unused_") + "\nnegbin_h = lambda x, r: 1 / 0")
+    assert ["negbin_h" in cause.headline for cause in causes(student, Assignment())] == [True, False]
+
+
 def test_a_prior_of_another_kind_is_one_mistake():
     student = checked(
         OWN + "poisson_prior = lambda lam, rho: stats.lognorm.pdf(lam, rho[0] ** -0.5, scale=rho[1])", POISSON

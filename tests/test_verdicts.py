@@ -191,6 +191,13 @@ def test_a_maximum_over_only_some_of_the_data(kept, verdict):
     assert traced("uniform", [change], points={"batch": 1})[1].check.findings["batch"].verdict == verdict
 
 
+def test_a_prior_that_halts_far_out_costs_no_later_check():
+    prior = (
+        "def poisson_prior(lam, rho):\n    if rho[0] > 500:\n        raise MemoryError\n    return density(lam, *rho)"
+    )
+    assert not traced("poisson", [prior])[1].check.lost
+
+
 IN_A_CLASS = """
 class NegBin:
     def prior(self, p, rho): return beta(p, *rho)

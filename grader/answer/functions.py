@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -129,6 +130,16 @@ class Answer:
         other = copy.copy(self)
         other.stand_ins = {**self.stand_ins, part: stand_in}
         return other
+
+    @contextmanager
+    def excusing_halts(self) -> Iterator[None]:
+        """A function that halts in here ends the block, and may still be called afterwards."""
+        earlier = dict(self.halts)
+        try:
+            yield
+        except HaltedError:
+            self.halts.clear()
+            self.halts.update(earlier)
 
     def salted(self, salt: int) -> "Answer":
         other = copy.copy(self)

@@ -104,7 +104,7 @@ class Edges:
     def _where_x_is_likely(self, trial: Trial) -> Cases:
         """Each case whose x is too unlikely to judge, at the ρ that the student's update reaches after that x."""
         reached = [trial.cases[:0]]
-        with suppress(UnansweredError, HaltedError):
+        with suppress(UnansweredError), self.evidence.answer.excusing_halts():
             cases = trial.study.cases[trial.study.log_predictive < _UNLIKELY].single()
             for repeats in range(1, max(_REPEATS) + 1):
                 if len(cases):

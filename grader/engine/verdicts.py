@@ -1,6 +1,7 @@
 """Puts each question to one family of one answer, under one convention. Every verdict is reached here."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -229,21 +230,15 @@ def _failed(study: Study, outcome: Outcome, cases: int) -> Finding:
 
 
 def _put_to_trial(question: Question, trial: Trial) -> Finding | None:
-    evidence, halts = trial.evidence, dict(trial.evidence.answer.halts)
-    try:
-        if not (study := trial.study):
-            return None
-        outcome = Excusing(question.claim, everywhere=trial.is_far)(evidence, study)
-    except HaltedError:
-        if not trial.is_far:
-            raise
-        # An answer may be too slow so far out, and that costs nothing.
-        evidence.answer.halts.clear()
-        evidence.answer.halts.update(halts)
-        return None
-    if outcome.wrong.any():
-        return replace(_failed(study, outcome, len(study)), far=evidence if trial.is_far else None)
-    return Finding("pass", len(study), overflows=bool(np.any(outcome.no_number)))
+    evidence = trial.evidence
+    # An answer may be too slow far out, and that costs nothing.
+    with evidence.answer.excusing_halts() if trial.is_far else nullcontext():
+        if study := trial.study:
+            outcome = Excusing(question.claim, everywhere=trial.is_far)(evidence, study)
+            if outcome.wrong.any():
+                return replace(_failed(study, outcome, len(study)), far=evidence if trial.is_far else None)
+            return Finding("pass", len(study), overflows=bool(np.any(outcome.no_number)))
+    return None
 
 
 def _replayed(check: FamilyCheck, question: Question, finding: Finding) -> Finding | None:

@@ -26,6 +26,7 @@ MAX_SOURCES = 100
 MAX_CODE = 1 << 20  # This is in characters, over all the files.
 MAX_DATA = 16 << 20  # Other files are left out past this.
 _MAX_NAME = 200
+_FENCE = re.compile(rb"`\0?`\0?`|~\0?~\0?~")  # A file may be in UTF-16.
 _DOCUMENTS = (".pdf", ".docx", ".html", ".png", ".jpg", ".jpeg", ".heic", ".pyc")
 
 
@@ -73,11 +74,13 @@ def read(submission: Submission, families: Sequence[str], labels: Labels | None 
     an_answer = re.compile(rf"""(def |^\s*|")({"|".join(families)})_\w+\s*(\(|=|<-)""".encode(), re.MULTILINE)
     # Code under another ending counts too, but a proper file has the last word.
     for entry, content in sorted(found, key=lambda pair: bool(kind(pair[0].name))):
-        if content is not None and (
-            kind(entry.name) or (entry.size < MAX_CODE and an_answer.search(content.replace(b"\0", b"")))
-        ):
+        if content is None:
+            continue
+        is_plain_prose = entry.name.lower().endswith(WRITTEN) and not _FENCE.search(content)
+        is_code = bool(kind(entry.name)) and not is_plain_prose
+        if is_code or (entry.size < MAX_CODE and an_answer.search(content.replace(b"\0", b""))):
             _add(files, entry.name, re.sub("\r\n?", "\n", _text_of(entry.name, content)))
-        elif content is not None:
+        else:
             files.data[entry.name] = content
     _keep_one_language(files, families)
     for entry, content in found if labels else ():

@@ -154,7 +154,8 @@ def causes(student: Student, assignment: Assignment) -> list[Cause]:
         for checks in _linked(failed, mistakes):
             own = [mistake for mistake in mistakes if any(check.check in mistake.checks for check in checks)]
             found.append(Cause(checks, own, family, assignment, language))
-    return sorted(found, key=lambda cause: -cause.lost)
+    # A student knows what they have not begun, so a fault in what they have written comes first.
+    return sorted(found, key=lambda cause: (all(check.verdict == "missing" for check in cause.checks), -cause.lost))
 
 
 def _linked(checks: list[Check], mistakes: list[Mistake]) -> Iterator[list[Check]]:
