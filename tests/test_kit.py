@@ -39,6 +39,7 @@ SPELLINGS = {
     "grader/laws/named.py": {"inverse_gamma"},
     "grader/formulas/named_laws.py": {"stats.beta", "betanbinom", "betaprime", "betanegative"},
     "grader/formulas/printing.py": {"vartheta"},
+    "grader/formulas/quantiles.py": {"betanbinom"},
     "grader/formulas/tokens.py": {"vartheta"},
     "grader/formulas/vocabulary.py": {"betaln"},
 }

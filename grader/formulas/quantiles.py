@@ -28,7 +28,7 @@ def as_calls(tokens: Sequence[Token]) -> list[Token]:
 
 
 def _with_description_put_in(tokens: list[Token]) -> list[Token]:
-    """With "where F is the cdf of Beta(a, b)", each F becomes F with that law as its subscript."""
+    """With "where F is the cdf of N(m, v)", each F becomes F with that law as its subscript."""
     start = next((place for place, each in enumerate(tokens) if each.text in ("where", "with")), len(tokens))
     rest = [each for each in tokens[start:] if not each.is_sign(".", "gap")]
     law = rest[-1:] if rest and rest[-1].kind == "group" else []
