@@ -53,6 +53,11 @@ class Study(Rows):
         return self if usable.all() else self[usable]
 
     @property
+    def has_fit(self) -> bool:
+        """Whether the prior is, as a rule, built from the factors of a likelihood."""
+        return bool((self.span >= 0).mean() > 0.5)
+
+    @property
     def beyond(self) -> Array:
         """There is a density, but it cannot be checked fairly."""
         return ~self.outside & ~self.usable

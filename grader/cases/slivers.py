@@ -44,8 +44,7 @@ def slivers(typical: Cases, numbers: Sequence[float], model: Model, convention: 
             yield changed("rho", j, _around(numbers, Quantity("rho", "ρ", -np.inf, model.rho.high)))
 
     cases = joined(list(all_changes()))
-    cases = cases[can_be_judged(cases.x, cases.fixed, model, convention) & layout.contains(cases.rho)]
-    return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
+    return _possible(cases[layout.contains(cases.rho)], model, convention)
 
 
 def corners(usable: Cases, model: Model, convention: Convention) -> Cases:
@@ -60,10 +59,8 @@ def corners(usable: Cases, model: Model, convention: Convention) -> Cases:
             ends[j] += (float(f"{quantity.low / _FAR[-1]:.1g}"),)
     mixes = np.array(list(islice(product(*ends[::-1]), _MOST_CORNERS)))[:, ::-1]
     x, fixed, rho = np.split(mixes, np.cumsum([len(model.observed), len(model.known)]), axis=1)
-    x = np.where(can_occur(x, fixed, convention)[:, None], x, observable(x, fixed, model, convention))
-    cases = usable[np.zeros(len(mixes), int)].replace(rho=rho, fixed=fixed, x=x).single()
-    cases = cases[can_be_judged(cases.x, cases.fixed, model, convention)]
-    return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
+    cases = usable[np.zeros(len(mixes), int)].replace(rho=rho, fixed=fixed, x=x)
+    return _possible(_moved_into_support(cases, model, convention).single(), model, convention)
 
 
 def of_each_length(typical: Cases, numbers: Sequence[float], model: Model, convention: Convention) -> Cases:
@@ -112,6 +109,11 @@ def _moved_into_support(cases: Cases, model: Model, convention: Convention) -> C
     inside = can_be_judged(cases.data, fixed, model, convention)[:, :, None]
     data = np.where(inside, cases.data, observable(cases.data, fixed, model, convention))
     return cases.replace(x=x, data=data)
+
+
+def _possible(cases: Cases, model: Model, convention: Convention) -> Cases:
+    cases = cases[can_be_judged(cases.x, cases.fixed, model, convention)]
+    return cases[documented(cases, model, convention) | _has_likelihood(cases, model, convention)]
 
 
 def _has_likelihood(cases: Cases, model: Model, convention: Convention) -> Array:

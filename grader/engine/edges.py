@@ -62,7 +62,7 @@ class Edges:
             yield from (trial for trial in around if not trial.is_far)
             return
         yield from around
-        if answer.branches(parts) and self._has_fit:
+        if answer.branches(parts) and self.usable.has_fit:
             if question.samples not in self._corners:
                 cases = corners(usable.cases, self.evidence.model, self.evidence.bayes.convention)
                 self._corners[question.samples] = [Trial(self._far, cases, is_far=True)] if len(cases) else []
@@ -80,7 +80,7 @@ class Edges:
         smallest = np.abs(usable.cases.rho[usable.cases.rho != 0]).min()
         for table in tables:
             # At a large ρ, one part of a mixture may be a spike that no integration finds.
-            cases = table if self._has_fit else table[~self._has_large_rho(table)]
+            cases = table if self.usable.has_fit else table[~self._has_large_rho(table)]
             is_near = documented(cases, model, convention) & (cases.size <= LONG) & ~self._has_large_rho(cases)
             is_near &= ((np.abs(cases.rho) >= smallest) | (cases.rho == 0)).all(axis=1)
             if is_near.any():
@@ -98,7 +98,7 @@ class Edges:
             # At any other ρ, a prior that gives no density says that this ρ is not in the student's family.
             if self._extended and (is_large := self._has_large_rho(trial.cases)).any():
                 yield Trial(evidence, trial.cases[is_large], is_far=True)
-            if question is marginal.QUESTION and self._has_fit and len(likely := self._where_x_is_likely(trial)):
+            if question is marginal.QUESTION and self.usable.has_fit and len(likely := self._where_x_is_likely(trial)):
                 yield Trial(evidence, likely, is_far=True)
 
     def _where_x_is_likely(self, trial: Trial) -> Cases:
@@ -118,19 +118,15 @@ class Edges:
         return np.asarray((np.abs(cases.rho) > np.abs(self.usable.cases.rho).max()).any(axis=1))
 
     @cached_property
-    def _has_fit(self) -> bool:
-        return bool((self.usable.span >= 0).mean() > 0.5)
-
-    @cached_property
     def _extended(self) -> ExtendedPrior | None:
-        if not self._has_fit or self.evidence.model.support_moves:
+        if not self.usable.has_fit or self.evidence.model.support_moves:
             return None
         return ExtendedPrior.of(self.evidence.bayes, self.usable)
 
     @cached_property
     def _far(self) -> Evidence:
         bayes = replace(self.evidence.bayes, trusting=True)
-        if self._has_fit:
+        if self.usable.has_fit:
             bayes = replace(bayes, method="fit")
         if not self._extended:
             return replace(self.evidence, bayes=bayes)

@@ -112,8 +112,7 @@ class FamilyCheck:
 
     @property
     def has_fit(self) -> bool:
-        """Whether the prior is, as a rule, built from the factors of a likelihood."""
-        return self.has_prior and bool((self.usable.span >= 0).mean() > 0.5)
+        return self.has_prior and self.usable.has_fit
 
     def passed(self, question: str) -> bool:
         return question in self.findings and self.findings[question].verdict == "pass"

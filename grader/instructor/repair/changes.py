@@ -158,6 +158,10 @@ class Editor:
             return Span(start - 1, statement.end, "") if last else Span(start, end + 1, "")
         return Span(statement.start, statement.end, self.language.empty_statement)
 
+    def margin(self, node: Node) -> str:
+        """What stands before the node on its line."""
+        return self.text[self.text.rfind("\n", 0, node.start) + 1 : node.start]
+
     def quoted(self, node: Node) -> str:
         text = " ".join(self.code(node).text.split())
         return f"`{text}`" if len(text) < 60 else "that expression"

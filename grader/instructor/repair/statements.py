@@ -58,7 +58,7 @@ def branches_always_taken(editor: Editor) -> Iterator[Slip]:
         for branch in [each for each in block.children if each.kind == "if"]:
             body = branch.children[1]
             lines = body.children if body.kind == "block" else [body]
-            margin = editor.text[editor.text.rfind("\n", 0, branch.start) + 1 : branch.start]
+            margin = editor.margin(branch)
             if lines and not margin.strip():
                 end = block.children[-1].end if lines[-1].kind == "return" else branch.end
                 kept = f"\n{margin}".join(editor.code(each).text for each in lines)
@@ -72,7 +72,7 @@ def _of_neighbours(editor: Editor, block: Node) -> Iterator[Slip]:
     # A line may use a name too late, after a line above it has changed that name.
     for first, second in combinations([each for each in block.children if each.kind == "assign"][:8], 2):
         if any(each.kind == "name" and each.text in bound_names(first) for each in second.children[-1].walk()):
-            margin = editor.text[editor.text.rfind("\n", 0, first.start) + 1 : first.start]
+            margin = editor.margin(first)
             moved = Span(first.start, first.start, f"{editor.code(second).text}\n{margin}")
             if margin.isspace():
                 yield Slip(None, (moved, editor.removal(second)), _TOO_LATE)
@@ -87,6 +87,6 @@ def _returns(editor: Editor, function: Node) -> Iterator[Slip]:
     if last.kind in ("binary", "call", "tuple", "name"):
         value = last.arguments[0] if last.callee == "print" and len(last.arguments) == 1 else last
         yield Slip(None, (Span(last.start, last.end, keyword + editor.code(value).text),), _NO_RETURN)
-    margin = editor.text[editor.text.rfind("\n", 0, last.start) + 1 : last.start]
+    margin = editor.margin(last)
     for name in sorted(bound_names(last)):
         yield Slip(None, (Span(last.end, last.end, f"\n{margin}{keyword}{name}"),), _NO_RETURN)
